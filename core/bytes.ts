@@ -1,0 +1,41 @@
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import { gunzipSync } from "node:zlib";
+import { gzip as portableGzip } from "pako";
+import { MIB } from "./limits";
+import { refuse } from "./problems";
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** Node's own zlib gives other bytes on other platforms and releases; pako is pinned. */
+export function gzip(content: string | Uint8Array): Buffer {
+  return Buffer.from(portableGzip(content, { level: 9 }));
+}
+
+export function gunzip(content: Uint8Array, maxBytes: number): Buffer {
+  try {
+    return gunzipSync(content, { maxOutputLength: maxBytes });
+  } catch (error) {
+    return refuse(
+      error instanceof RangeError ? `inflates to more than ${maxBytes / MIB} MiB` : "is not whole gzip data",
+    );
+  }
+}
+
+/** Node's decoder skips what it does not understand; this one gives up instead. */
+export function decodeBase64(text: string): Buffer | undefined {
+  const compact = text.replace(/\s+/g, "");
+  const bytes = Buffer.from(compact, "base64");
+  return bytes.toString("base64").replace(/=+$/, "") === compact.replace(/={1,2}$/, "") ? bytes : undefined;
+}
+
+export function isText(content: Uint8Array): boolean {
+  return isUtf8(content) && !content.includes(0);
+}
+
+/** Orders by code unit, because `localeCompare` differs between machines. */
+export function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { parse } from "../input/validate";
+import { bootstrapToken, timestamp } from "../spec/contract";
+
+/** A Kubernetes object, ready for `JSON.stringify` or a Kubernetes provider. */
+export interface KubernetesObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly [field: string]: unknown;
+}
+
+/** Options of `bootstrapManifests`. */
+export interface BootstrapManifestsOptions {
+  /**
+   * When the API server stops accepting the token, as an ISO date or time.
+   * @default never
+   */
+  readonly expiry?: string;
+}
+
+const GROUP = "system:bootstrappers:aks-bootstrap";
+const RBAC = "rbac.authorization.k8s.io";
+const CSR_ROLE = "system:certificates.k8s.io:certificatesigningrequests";
+
+const argumentsSchema = z.object({ token: bootstrapToken, expiry: timestamp.optional() });
+
+function binding(name: string, role: string, group: string): KubernetesObject {
+  return {
+    apiVersion: `${RBAC}/v1`,
+    kind: "ClusterRoleBinding",
+    metadata: { name },
+    roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
+    subjects: [{ apiGroup: RBAC, kind: "Group", name: group }],
+  };
+}
+
+/**
+ * The Secret and the role bindings that let a token join nodes, and let nodes renew their certificates.
+ * All are named by the token's id, so two tokens can overlap during a rotation. The Secret holds the token.
+ */
+export function bootstrapManifests(token: string, options: BootstrapManifestsOptions = {}): KubernetesObject[] {
+  const valid = parse(argumentsSchema, { token, ...options });
+  const [id = "", secret] = valid.token.split(".");
+  return [
+    {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system" },
+      type: "bootstrap.kubernetes.io/token",
+      stringData: {
+        "token-id": id,
+        "token-secret": secret,
+        "usage-bootstrap-authentication": "true",
+        "auth-extra-groups": GROUP,
+        ...(valid.expiry ? { expiration: valid.expiry } : {}),
+      },
+    },
+    binding(`aks-bootstrap-${id}-request`, "system:node-bootstrapper", GROUP),
+    binding(`aks-bootstrap-${id}-approve`, `${CSR_ROLE}:nodeclient`, GROUP),
+    binding(`aks-bootstrap-${id}-renew`, `${CSR_ROLE}:selfnodeclient`, "system:nodes"),
+  ];
+}

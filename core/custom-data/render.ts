@@ -1,0 +1,79 @@
+import { APPLIER } from "../../applier/text";
+import { gzip, sha256 } from "../bytes";
+import { usesIgnition } from "../distros";
+import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../limits";
+import type { Plan } from "../plan/plan";
+import { planNode, requireComplete } from "../plan/plan-node";
+import type { NodePlan } from "../plan/plan-node";
+import { encodeFile, encodePlan } from "../plan/stream";
+import { refuse } from "../problems";
+import type { Spec, SpecInput } from "../spec/schema";
+import { bootPlan } from "./boot-plan";
+import { renderBootScript } from "./boot-script";
+import { wrapInBoothook } from "./boothook";
+import type { Unpacked } from "./decode";
+import { wrapInIgnition } from "./ignition";
+
+const PARTS_SHOWN = 10;
+const SAMPLE_BYTES = MIB / 4;
+
+/** Roughly what a part costs, from a sample when it is large. */
+function estimate(text: string): number {
+  const sample = text.slice(0, SAMPLE_BYTES);
+  return Math.ceil(((gzip(sample).length * text.length) / sample.length) * (4 / 3));
+}
+
+function refuseSize({ files, sections }: Plan, size: string): never {
+  const parts = [
+    { name: "the applier", size: estimate(APPLIER) },
+    ...files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
+    ...sections.flatMap((section) =>
+      section.files.map((file) => ({ name: `hotfix ${file.path}`, size: estimate(encodeFile(file)) })),
+    ),
+  ].sort((a, b) => b.size - a.size);
+  const rest = parts.splice(PARTS_SHOWN);
+  if (rest.length > 0)
+    parts.push({ name: `${rest.length} more`, size: rest.reduce((sum, part) => sum + part.size, 0) });
+  return refuse(
+    [
+      `the custom data is ${size} characters, and Azure takes at most 87,380. Its parts, roughly:`,
+      ...parts.map((part) => `${part.size.toLocaleString("en-US").padStart(12)}  ${part.name}`),
+      "Use hotfix.delivery: delta or url, bake large files into the image, or send them with a FlexNode.",
+    ].join("\n"),
+  );
+}
+
+export function formatOf({ distro }: Spec): Unpacked["format"] {
+  return usesIgnition(distro) ? "ignition" : "boothook";
+}
+
+/** Changes when the wrapping around the applier and the plan does, for this spec or by a new release. */
+export function envelopeDigest(spec: Spec): string {
+  return sha256(wrap(renderBootScript("").replace(APPLIER, ""), spec)).slice(0, 12);
+}
+
+function wrap(script: string, spec: Spec): Buffer {
+  return formatOf(spec) === "ignition" ? wrapInIgnition(script, spec) : wrapInBoothook(script);
+}
+
+/** Packs a plan that may still lack what its pool knows, which is enough to check its size. */
+export function packCustomData(nodePlan: NodePlan): string {
+  const plan = bootPlan(nodePlan);
+  const script = renderBootScript(encodePlan(plan));
+  const customData = wrap(script, nodePlan.spec).toString("base64");
+  if (customData.length > MAX_CUSTOM_DATA_CHARACTERS) refuseSize(plan, customData.length.toLocaleString("en-US"));
+  return customData;
+}
+
+export function customDataOf(nodePlan: NodePlan): string {
+  requireComplete(nodePlan);
+  return packCustomData(nodePlan);
+}
+
+/**
+ * Renders a spec as base64 custom data: the same bytes on every machine. The result holds the token.
+ * @throws SpecError with every problem
+ */
+export function renderCustomData(spec: SpecInput): string {
+  return customDataOf(planNode(spec));
+}

@@ -1,0 +1,136 @@
+// `hotfix build`: from a change in git to the next package in a channel.
+import { AKS_DISTROS } from "../distros";
+import type { AksDistro } from "../distros";
+import type { PlanFile } from "../plan/plan";
+import { refuse } from "../problems";
+import { toJson } from "../render/formats";
+import { findChanges } from "./changes";
+import type { Change } from "./changes";
+import { Channel } from "./channel";
+import { toDelta } from "./delta";
+import { Repository } from "./git";
+import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
+import type { BuildRecord, HotfixPackage } from "./package";
+import { renderPayload } from "./payload";
+import { movePointer, sectionStream, writePackage } from "./publish";
+import { agentBakerMap, readSourceMap } from "./source-map";
+import { formatVersion } from "./versions";
+import type { Version } from "./versions";
+
+export interface BuildOptions {
+  readonly repo: string;
+  readonly base: string;
+  readonly head: string;
+  readonly image: Version;
+  readonly out: string;
+  readonly map?: string;
+  readonly ignore: readonly string[];
+}
+
+export interface BuildResult {
+  readonly built: boolean;
+  /** The image's current version, if it has one. */
+  readonly version: string | undefined;
+  readonly files: readonly { source: string; path: string; distros: readonly string[] }[];
+}
+
+function changesFor(changes: readonly Change[], distro: AksDistro): Change[] {
+  return changes.filter(({ mapping }) => mapping.distros.includes(distro));
+}
+
+function shippedFiles(previous: HotfixPackage | undefined, distro: AksDistro): PlanFile[] {
+  return previous?.has(distro) ? previous.files(distro) : [];
+}
+
+function isSame(a: PlanFile, b: PlanFile | undefined): boolean {
+  return a.path === b?.path && a.mode === b.mode && a.kind === b.kind && a.content.equals(b.content);
+}
+
+function linesOf(content: Buffer | undefined): Set<string> {
+  return new Set(content?.toString("latin1").split("\n"));
+}
+
+/** Whether `change` still adds every line that `shipped` added, and removes every line that it removed. */
+function carries({ old, file }: Change, shipped: PlanFile): boolean {
+  const [image, before, after] = [linesOf(old), linesOf(shipped.content), linesOf(file.content)];
+  const touched = [...image, ...before].filter((line) => image.has(line) !== before.has(line));
+  return touched.every((line) => before.has(line) === after.has(line));
+}
+
+/** A head that descends from the last one may revise its fix. Any other must show that it has it. */
+function requireCumulative(previous: HotfixPackage, changes: readonly Change[], descends: boolean): void {
+  for (const distro of AKS_DISTROS) {
+    for (const shipped of shippedFiles(previous, distro)) {
+      const change = changesFor(changes, distro).find(({ file }) => file.path === shipped.path);
+      if (change && (descends || carries(change, shipped))) continue;
+      refuse(
+        `this build would lose the fix to ${shipped.path} that ${previous.folder} ships; build from a head that ` +
+          "has it, without ignoring it, or run `hotfix retire` first",
+      );
+    }
+  }
+}
+
+function renderPackage(version: Version, changes: readonly Change[], record: BuildRecord): Map<string, string> {
+  const files = new Map([
+    [MARKER_FILE, "true\n"],
+    [RECORD_FILE, toJson(record)],
+  ]);
+  for (const distro of AKS_DISTROS) {
+    const own = changesFor(changes, distro);
+    const section = { distros: [distro], ...version, files: own.map(({ file }) => file) };
+    const deltas = own.map(({ file, old }) => toDelta(file, old));
+    files.set(payloadName(distro), renderPayload(section.files));
+    files.set(streamName(distro, "plan"), sectionStream([section]));
+    files.set(streamName(distro, "delta"), sectionStream([{ ...section, files: deltas }]));
+  }
+  return files;
+}
+
+function nextVersion(channel: Channel, image: Version): Version {
+  const known = [image, ...channel.builtFor(image.base), ...channel.current.filter(({ base }) => base === image.base)];
+  return { base: image.base, patch: String(Math.max(...known.map(({ patch }) => Number(patch))) + 1) };
+}
+
+export function buildHotfix(options: BuildOptions): BuildResult {
+  const { image, ignore } = options;
+  const map = options.map === undefined ? agentBakerMap() : readSourceMap(options.map);
+  const repository = new Repository(options.repo);
+  const [baseCommit, headCommit] = [repository.commit(options.base), repository.commit(options.head)];
+  const channel = new Channel(options.out);
+  const previous = channel.packageFor(image);
+  const last = previous?.record();
+  if (last && last.baseCommit !== baseCommit) {
+    refuse(
+      `--base must be the image's commit, which was ${last.baseCommit} in its last build, or earlier fixes are lost`,
+    );
+  }
+
+  const changes = findChanges({
+    ...{ repository, baseCommit, headCommit, map, ignore },
+    wasShipped: ({ path, distros }) =>
+      distros.some((distro) => shippedFiles(previous, distro).some((file) => file.path === path)),
+  });
+  if (previous)
+    requireCumulative(previous, changes, last !== undefined && repository.isAncestor(last.headCommit, headCommit));
+  const files = changes.map(({ mapping: { source, path, distros } }) => ({ source, path, distros }));
+
+  const isShipped = AKS_DISTROS.every((distro) =>
+    changesFor(changes, distro).every(({ file }) => shippedFiles(previous, distro).some((old) => isSame(file, old))),
+  );
+  if (isShipped) {
+    // An empty channel is what a pool with `follow` starts from.
+    if (!channel.exists) movePointer(channel, image.base, undefined);
+    return { built: false, version: previous?.version && formatVersion(previous.version), files };
+  }
+
+  const version = nextVersion(channel, image);
+  const keptByCustomImages = changes.filter(({ file }) => file.kind === "stock-file").map(({ file }) => file.path);
+  writePackage(
+    channel,
+    version,
+    renderPackage(version, changes, { formatVersion: "1", baseCommit, headCommit, keptByCustomImages }),
+  );
+  movePointer(channel, image.base, version);
+  return { built: true, version: formatVersion(version), files };
+}

@@ -1,0 +1,93 @@
+// A package: one hotfix version, with a payload for each distro.
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { z } from "zod";
+import { sha256 } from "../bytes";
+import { PACKAGE_NAMES } from "../distros";
+import type { AksDistro } from "../distros";
+import { readBytes, readText, refuseFile } from "../input/read";
+import { parse } from "../input/validate";
+import { YamlDocument } from "../input/yaml";
+import { MAX_STREAM_BYTES } from "../limits";
+import { memoise } from "../memoise";
+import type { PlanFile, StreamFile } from "../plan/plan";
+import { decodePlan, digestOf } from "../plan/stream";
+import { messageOf } from "../problems";
+import { readPayload } from "./payload";
+import { parseVersion } from "./versions";
+import type { Version } from "./versions";
+
+export const MARKER_FILE: string = "active";
+export const RECORD_FILE: string = "build.json";
+
+/** What `hotfix build` knew that the payloads have no place for. */
+const recordSchema = z.object({
+  formatVersion: z.literal("1", "is from a newer version of this package; upgrade it"),
+  baseCommit: z.string(),
+  headCommit: z.string(),
+  keptByCustomImages: z.array(z.string()),
+});
+
+export type BuildRecord = z.output<typeof recordSchema>;
+
+export function payloadName(distro: AksDistro): string {
+  return `rendered_nodecustomdata_${PACKAGE_NAMES[distro]}.yml`;
+}
+
+export type StreamKind = "plan" | "delta";
+
+export function streamName(distro: AksDistro, kind: StreamKind): string {
+  return `${distro}.${kind}`;
+}
+
+function summarise(files: readonly StreamFile[]): string {
+  return JSON.stringify(files.map((file) => [file.path, file.mode, file.kind, digestOf(file)]));
+}
+
+export class HotfixPackage {
+  /** Known when the folder is named by it. */
+  readonly version: Version | undefined;
+  private readonly payloadAt: (file: string) => PlanFile[] = memoise((file) =>
+    readPayload(file, this.record()?.keptByCustomImages),
+  );
+
+  constructor(readonly folder: string) {
+    this.version = parseVersion(basename(resolve(folder)));
+  }
+
+  isActive(): boolean {
+    const file = join(this.folder, MARKER_FILE);
+    const marker = readText(file).trim().toLowerCase();
+    return marker === "true" || marker === "false" ? marker === "true" : refuseFile(file, "must hold true or false");
+  }
+
+  record(): BuildRecord | undefined {
+    const file = join(this.folder, RECORD_FILE);
+    return existsSync(file) ? YamlDocument.read(file).interpret((value) => parse(recordSchema, value)) : undefined;
+  }
+
+  has(distro: AksDistro): boolean {
+    return existsSync(join(this.folder, payloadName(distro)));
+  }
+
+  files(distro: AksDistro): PlanFile[] {
+    return this.payloadAt(join(this.folder, payloadName(distro)));
+  }
+
+  /** A stream that `hotfix build` wrote, provided that it still says what the reviewed payload says. */
+  stream(distro: AksDistro, kind: StreamKind): { files: readonly StreamFile[]; digest: string } {
+    const file = join(this.folder, streamName(distro, kind));
+    if (!existsSync(file)) refuseFile(file, "is missing; this delivery needs a package made by `hotfix build`");
+    const bytes = readBytes(file, MAX_STREAM_BYTES);
+    let files: readonly StreamFile[];
+    try {
+      files = decodePlan(bytes.toString("latin1")).sections[0]?.files ?? [];
+    } catch (error) {
+      return refuseFile(file, messageOf(error));
+    }
+    if (summarise(files) !== summarise(this.files(distro))) {
+      refuseFile(file, `no longer matches ${payloadName(distro)}; make the change in git and run \`hotfix build\``);
+    }
+    return { files, digest: sha256(bytes) };
+  }
+}

@@ -1,0 +1,106 @@
+// Which of a hotfix source's files a node is offered. The node has the last word: see applier/hotfix.sh.
+import { AKS_DISTROS } from "../distros";
+import type { AksDistro, Distro } from "../distros";
+import type { PlanFile, Section, StreamFile } from "../plan/plan";
+import type { Sources } from "../plan/sources";
+import { refuse } from "../problems";
+import type { Problem } from "../problems";
+import type { HotfixSpec } from "../spec/hotfix";
+import { isPlaceholder } from "../spec/placeholders";
+import { problemIf } from "../spec/rules";
+import type { Spec } from "../spec/schema";
+import { Channel } from "./channel";
+import type { HotfixSource } from "./load";
+import type { HotfixPackage } from "./package";
+import { appliesTo, formatVersion, parseVersion } from "./versions";
+import type { Version } from "./versions";
+
+export interface SelectedHotfix {
+  /** Whole files, for the spec's distro. */
+  readonly own?: Section<PlanFile>;
+  /** `own` as custom data carries it. */
+  readonly delivered?: Section;
+  /** Whole files for a host that tells its distro itself. Reads the other payloads when called. */
+  readonly everyDistro: () => readonly Section<PlanFile>[];
+  readonly warnings: readonly Problem[];
+}
+
+export const NO_HOTFIX: SelectedHotfix = { everyDistro: () => [], warnings: [] };
+
+const ANY_DISTRO: readonly Distro[] = [...AKS_DISTROS, "other"];
+
+/** A hotfix with no version of its own is taken to be for the image that the spec names. */
+function packageSection(pack: HotfixPackage, distro: AksDistro, image?: Version): Section<PlanFile> {
+  return { distros: [distro], base: image?.base, ...pack.version, files: pack.files(distro) };
+}
+
+function packageSections(pack: HotfixPackage, image?: Version): Section<PlanFile>[] {
+  return AKS_DISTROS.filter((distro) => pack.has(distro)).map((distro) => packageSection(pack, distro, image));
+}
+
+/** Everything that a source holds, for a node that says what it is. */
+export function offerAll(source: HotfixSource): Section<PlanFile>[] {
+  if (Array.isArray(source)) return [{ distros: ANY_DISTRO, files: source }];
+  const packages = source instanceof Channel ? source.current.map((version) => source.packageOf(version)) : [source];
+  return packages.filter((pack) => pack.isActive()).flatMap((pack) => packageSections(pack));
+}
+
+function withoutKept<File extends StreamFile>(section: Section<File>, { customImage }: Spec): Section<File> {
+  return { ...section, files: section.files.filter(({ kind }) => !customImage || kind !== "stock-file") };
+}
+
+function fromPayload(files: readonly PlanFile[], spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
+  if (hotfix.delivery !== "inline") refuse("needs a package or a channel made by `hotfix build`", ["delivery"]);
+  // A payload names no distro, so only a node that says that it is another one turns it down.
+  const distros = spec.distro === "other" ? ANY_DISTRO : [spec.distro, "other"];
+  const section = { distros, base: parseVersion(spec.imageVersion)?.base, files };
+  const own = withoutKept(section, spec);
+  return { own, delivered: own, everyDistro: () => [section], warnings: [] };
+}
+
+function deliver(pack: HotfixPackage, distro: AksDistro, own: Section, { delivery }: HotfixSpec): Section {
+  switch (delivery) {
+    case "inline":
+      return own;
+    case "delta":
+      return { ...own, files: pack.stream(distro, "delta").files };
+    case "url":
+      if (!pack.version)
+        refuse("must be a channel, or a package folder named by its version, with delivery: url", ["path"]);
+      return { ...own, files: [], digest: pack.stream(distro, "plan").digest };
+  }
+}
+
+function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
+  const image = parseVersion(spec.imageVersion);
+  const own = withoutKept(packageSection(pack, distro, image), spec);
+  const misfit = image && pack.version && !appliesTo(pack.version, image) ? formatVersion(pack.version) : undefined;
+  return {
+    own,
+    delivered: withoutKept(deliver(pack, distro, own, hotfix), spec),
+    everyDistro: () => packageSections(pack, image),
+    warnings: problemIf(
+      misfit,
+      ["hotfix", "path"],
+      `is version ${misfit ?? ""}, which a node of this imageVersion skips`,
+    ),
+  };
+}
+
+export function selectHotfix(spec: Spec, sources: Sources): SelectedHotfix {
+  const { hotfix, distro, imageVersion = "" } = spec;
+  if (!hotfix || isPlaceholder(hotfix.path) || isPlaceholder(imageVersion)) return NO_HOTFIX;
+  const source = sources.hotfix(hotfix.path);
+  if (Array.isArray(source)) return fromPayload(source, spec, hotfix);
+  if (distro === "other") refuse("must be a single payload file with distro: other", ["path"]);
+
+  const pack =
+    source instanceof Channel
+      ? source.packageFor(
+          parseVersion(imageVersion) ?? refuse("is a channel, so the spec needs imageVersion", ["path"]),
+        )
+      : source;
+  if (pack?.isActive()) return fromPackage(pack, distro, spec, hotfix);
+  if (hotfix.required && !hotfix.follow) refuse("is set, but no hotfix is active for this image", ["required"]);
+  return NO_HOTFIX;
+}

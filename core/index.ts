@@ -1,0 +1,13 @@
+// `pulumi-aks-bootstrap/core`: everything that works without Pulumi.
+export { contractFromKubeconfig } from "./cluster/kubeconfig";
+export type { KubeconfigContract } from "./cluster/kubeconfig";
+export { bootstrapManifests } from "./cluster/manifests";
+export type { BootstrapManifestsOptions, KubernetesObject } from "./cluster/manifests";
+export { decodeCustomData } from "./custom-data/decode";
+export type { DecodedFile } from "./custom-data/decode";
+export { renderCustomData } from "./custom-data/render";
+export type { Distro } from "./distros";
+export { SpecError } from "./problems";
+export type { FieldPath, Problem } from "./problems";
+export { loadSpec } from "./spec/load";
+export type { Spec, SpecInput } from "./spec/schema";

@@ -1,0 +1,53 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { MAX_FILE_BYTES, MIB } from "../limits";
+import { messageOf, SpecError } from "../problems";
+
+const STANDARD_INPUT = 0;
+const CHUNK_BYTES = 64 * 1024;
+
+export function refuseFile(file: string, message: string): never {
+  throw new SpecError([{ path: [], file, message }]);
+}
+
+function readUpTo(descriptor: number, maxBytes: number): Buffer {
+  const chunks: Buffer[] = [];
+  for (let total = 0; total <= maxBytes;) {
+    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+    const count = readSync(descriptor, chunk);
+    if (count === 0) break;
+    chunks.push(Buffer.from(chunk.subarray(0, count)));
+    total += count;
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Reads a file, or standard input for `-`. Counts as it goes, because a pipe has no size. */
+export function readBytes(file: string, maxBytes: number = MAX_FILE_BYTES): Buffer {
+  let descriptor = STANDARD_INPUT;
+  let bytes: Buffer;
+  try {
+    if (file !== "-") descriptor = openSync(file, "r");
+    bytes = readUpTo(descriptor, maxBytes);
+  } catch (error) {
+    return refuseFile(file, `cannot be read (${messageOf(error).replace(/,.*/s, "")})`);
+  } finally {
+    if (descriptor !== STANDARD_INPUT) closeSync(descriptor);
+  }
+  return bytes.length > maxBytes ? refuseFile(file, `is larger than the limit of ${maxBytes / MIB} MiB`) : bytes;
+}
+
+export function readText(file: string): string {
+  return decodeText(readBytes(file), file);
+}
+
+/** Reads UTF-8, or UTF-16 with a byte-order mark. */
+export function decodeText(bytes: Buffer, file: string): string {
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes("\0")) return text;
+  } catch {
+    // Refused below, with the same advice.
+  }
+  return refuseFile(file, "is not UTF-8 text; save it as UTF-8");
+}

@@ -1,0 +1,131 @@
+// Reads YAML or JSON within bounds, keeping scalars as they were typed.
+import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
+import type { CST, ParsedNode, Scalar, YAMLMap } from "yaml";
+import { decodeBase64 } from "../bytes";
+import { MAX_YAML_DEPTH, MAX_YAML_ITEMS } from "../limits";
+import { formatField, SpecError } from "../problems";
+import type { FieldPath, Problem } from "../problems";
+import { isList, isRecord } from "../tree";
+import { readText } from "./read";
+
+/** Gives an unquoted scalar its value: `typed` is its text, and `resolved` what YAML makes of it. */
+export type ScalarRule = (typed: string, resolved: unknown, path: FieldPath) => unknown;
+
+const asTyped: ScalarRule = (typed, resolved) => (resolved === null ? undefined : typed);
+
+export class YamlDocument {
+  readonly value: unknown;
+  private readonly lineCounter: LineCounter = new LineCounter();
+  private readonly offsets: Map<string, number> = new Map();
+  private readonly anchors: Map<string, ParsedNode> = new Map();
+  private items: number = 0;
+
+  constructor(
+    text: string,
+    private readonly file: string,
+    private readonly scalarRule: ScalarRule = asTyped,
+  ) {
+    this.value = this.convert(this.compose(text.replace(/\r\n?/g, "\n")), []);
+  }
+
+  static read(file: string, scalarRule?: ScalarRule): YamlDocument {
+    return new YamlDocument(readText(file), file, scalarRule);
+  }
+
+  /** Adds the file, and the line of the field or of the nearest one around it. */
+  locate(problem: Problem): Problem {
+    for (let length = problem.path.length; length > 0; length--) {
+      const offset = this.offsets.get(formatField(problem.path.slice(0, length)));
+      if (offset !== undefined) return { ...problem, file: this.file, line: this.lineCounter.linePos(offset).line };
+    }
+    return { ...problem, file: this.file };
+  }
+
+  /** Runs `work` on the document's value, and locates the problems that it throws. */
+  interpret<T>(work: (value: unknown) => T): T {
+    try {
+      return work(this.value);
+    } catch (error) {
+      if (!(error instanceof SpecError)) throw error;
+      const located = error.problems.map((problem) => this.locate(problem));
+      throw new SpecError(located.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+    }
+  }
+
+  private refuseAt(offset: number, message: string, path: FieldPath = []): never {
+    throw new SpecError([{ path, message, file: this.file, line: this.lineCounter.linePos(offset).line }]);
+  }
+
+  /** Feeds the parser by hand, so as to stop before a hostile text has been built up in memory. */
+  private *tokenize(text: string): Generator<CST.Token> {
+    const parser = new Parser(this.lineCounter.addNewLine);
+    this.lineCounter.addNewLine(0);
+    let count = 0;
+    for (const lexeme of new Lexer().lex(text)) {
+      yield* parser.next(lexeme);
+      if (parser.stack.length > MAX_YAML_DEPTH) this.refuseAt(parser.offset, `nests more than ${MAX_YAML_DEPTH} deep`);
+      if (++count > MAX_YAML_ITEMS) this.refuseAt(parser.offset, `has more than ${MAX_YAML_ITEMS} YAML tokens`);
+    }
+    yield* parser.end();
+  }
+
+  private compose(text: string): ParsedNode | null {
+    const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false });
+    const documents = [...composer.compose(this.tokenize(text))];
+    const [error] = documents.flatMap((document) => document.errors);
+    // The library's messages go on to quote the text, which may be secret.
+    if (error) this.refuseAt(error.pos[0], `is not valid YAML: ${error.message.replace(/: .*| \\.*/s, "")}`);
+    const [first, second] = documents.filter(({ contents }) => contents && contents.range[0] < contents.range[1]);
+    if (second) this.refuseAt(second.range[0], "holds a second YAML document; keep one in a file");
+    return first?.contents ?? null;
+  }
+
+  private convert(node: ParsedNode | null, path: FieldPath, depth: number = 0): unknown {
+    if (node === null) return undefined;
+    const [offset] = node.range;
+    if (++this.items > MAX_YAML_ITEMS || depth > MAX_YAML_DEPTH)
+      this.refuseAt(offset, "has aliases that expand too far");
+    if (isAlias(node)) {
+      const target = this.anchors.get(node.source);
+      if (!target) this.refuseAt(offset, "is an alias with no anchor; quote a value that starts with *", path);
+      return this.convert(target, path, depth + 1);
+    }
+    if (node.anchor) this.anchors.set(node.anchor, node);
+    if (isMap(node)) return this.convertMap(node, path, depth + 1);
+    if (!isSeq(node)) return this.convertScalar(node, path);
+    return node.items.map((item, index) => {
+      this.offsets.set(formatField([...path, index]), item.range[0]);
+      return this.convert(item, [...path, index], depth + 1);
+    });
+  }
+
+  private convertMap(node: YAMLMap.Parsed, path: FieldPath, depth: number): Record<string, unknown> {
+    const own = new Map<string, unknown>();
+    const merged: Record<string, unknown>[] = [];
+    for (const { key, value } of node.items) {
+      if (!isScalar(key))
+        this.refuseAt(node.range[0], "has a key that is not text; quote text that starts with {", path);
+      const name = key.source;
+      if (name === "<<" && key.type === "PLAIN") {
+        const converted = this.convert(value, path, depth);
+        const maps = isList(converted) ? converted : [converted];
+        if (!maps.every(isRecord)) this.refuseAt(key.range[0], "can only merge maps with <<", path);
+        merged.unshift(...maps.toReversed());
+        continue;
+      }
+      if (own.has(name)) this.refuseAt(key.range[0], "is given twice; keep one", [...path, name]);
+      this.offsets.set(formatField([...path, name]), key.range[0]);
+      own.set(name, this.convert(value, [...path, name], depth));
+    }
+    return Object.fromEntries([...merged.flatMap((map) => Object.entries(map)), ...own]);
+  }
+
+  private convertScalar(node: Scalar.Parsed, path: FieldPath): unknown {
+    const tag = node.tag?.replace("tag:yaml.org,2002:", "!!");
+    if (tag === "!!binary") return decodeBase64(node.source) ?? this.refuseAt(node.range[0], "is not base64", path);
+    if (tag && !/^!!(str|int|float|bool|null)$/.test(tag)) {
+      this.refuseAt(node.range[0], "has a YAML tag; quote a value that starts with !", path);
+    }
+    return typeof node.value === "string" ? node.value : this.scalarRule(node.source, node.value, path);
+  }
+}

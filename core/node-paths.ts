@@ -1,0 +1,35 @@
+// Paths and units on the node. They are public: see docs/contract.md.
+export const NODE_PATHS = {
+  contract: "/etc/aks-bootstrap/bootstrap.yaml",
+  state: "/var/lib/aks-bootstrap",
+  kubeletEnvironment: "/etc/default/kubelet",
+  bootstrapKubeconfig: "/var/lib/kubelet/bootstrap-kubeconfig",
+  caCert: "/etc/kubernetes/certs/ca.crt",
+  kubeletUnit: "/etc/systemd/system/kubelet.service",
+  controller: "/opt/azure/containers/aks-node-controller",
+  controllerConfig: "/opt/azure/containers/aks-node-controller-config.json",
+  provisionComplete: "/opt/azure/containers/provision.complete",
+  provisionResult: "/var/log/azure/aks/provision.json",
+  flexAgent: "/usr/local/bin/aks-flex-node",
+  flexConfig: "/etc/aks-flex-node/config.json",
+  flexJoined: "/etc/aks-flex-node/daemon-state.json",
+} as const;
+
+export const UNITS = {
+  kubelet: "kubelet.service",
+  controller: "aks-node-controller.service",
+  flexAgent: "aks-flex-node-agent.service",
+} as const;
+
+export const DROP_IN_NAME: string = "50-aks-bootstrap.conf";
+
+export const DEFAULT_MACHINES: readonly string[] = ["kube1", "kube2"];
+
+export function machineUnit(machine: string): string {
+  return `systemd-nspawn@${machine}.service`;
+}
+
+/** The units that must never see a node half configured. */
+export function dependentUnits(machines: readonly string[] = []): string[] {
+  return [...Object.values(UNITS), ...[...new Set([...DEFAULT_MACHINES, ...machines])].map(machineUnit)];
+}

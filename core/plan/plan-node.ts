@@ -1,0 +1,108 @@
+// From a spec to everything that a node is given, whichever way it travels.
+import { compareText } from "../bytes";
+import { NO_HOTFIX, selectHotfix } from "../hotfix/select";
+import type { SelectedHotfix } from "../hotfix/select";
+import { collect, refuse, startsWith, throwIfAny } from "../problems";
+import type { FieldPath, Problem } from "../problems";
+import { POOL_FACTS } from "../render/aks";
+import { renderContract } from "../render/contract";
+import { renderOrdering } from "../render/nspawn";
+import { renderProvisioner } from "../render/provisioner";
+import { checkContent } from "../spec/files";
+import type { FileSpec } from "../spec/files";
+import { parseSpec } from "../spec/parse";
+import { isPlaceholder } from "../spec/placeholders";
+import { checkRules, findExpiries } from "../spec/rules";
+import type { Spec } from "../spec/schema";
+import { findConflicts, PlanBudget } from "./conflicts";
+import type { Claim } from "./conflicts";
+import { switchedOn } from "./plan";
+import type { Plan, PlanFile, Settings } from "./plan";
+import { diskSources } from "./sources";
+import type { Sources } from "./sources";
+
+export interface NodePlan {
+  readonly spec: Spec;
+  /** The configuration, sorted by path. */
+  readonly files: readonly PlanFile[];
+  readonly hotfix: SelectedHotfix;
+  readonly settings: Settings;
+  readonly warnings: readonly Problem[];
+}
+
+function readContent({ content, source }: FileSpec, sources: Sources): Buffer {
+  if (source === undefined) return Buffer.from(content ?? refuse("needs content or source"));
+  if (content !== undefined) refuse("has both content and source; keep one");
+  return isPlaceholder(source) ? Buffer.from(source) : sources.file(source);
+}
+
+function readFiles(spec: Spec, sources: Sources, budget: PlanBudget, problems: Problem[]): PlanFile[] {
+  return spec.files.flatMap((file, index): PlanFile[] => {
+    if (budget.isSpent) return [];
+    const content = collect(problems, ["files", index], () => budget.spend(checkContent(readContent(file, sources))));
+    const mode = file.permissions ?? (file.secret ? "0600" : "0644");
+    return content ? [{ path: file.path, mode, kind: file.secret ? "secret-file" : "file", content }] : [];
+  });
+}
+
+function claimsOf(files: readonly PlanFile[], field: FieldPath): Claim[] {
+  return files.map(({ path }) => ({ path, field }));
+}
+
+/**
+ * Validates a spec and renders its files.
+ * @throws SpecError with every problem
+ */
+export function planNode(input: unknown, sources: Sources = diskSources()): NodePlan {
+  const { spec, problems: invalidFields } = parseSpec(input);
+  const provisioned = renderProvisioner(spec);
+  const problems = [...checkRules(spec), ...provisioned.problems];
+  const contractFiles = spec.contract ? [renderContract(spec.contract), ...provisioned.files] : [];
+  const ordering = renderOrdering(spec);
+
+  const hotfix = collect(problems, ["hotfix"], () => selectHotfix(spec, sources)) ?? NO_HOTFIX;
+  const hotfixFiles = hotfix.own?.files ?? [];
+  const budget = new PlanBudget();
+  collect(problems, [], () => {
+    for (const file of [...contractFiles, ...ordering, ...hotfixFiles]) budget.spend(file.content);
+  });
+  const userFiles = readFiles(spec, sources, budget, problems);
+
+  const claims = [
+    ...claimsOf(contractFiles, ["contract"]),
+    ...claimsOf(ordering, ["nspawn"]),
+    ...spec.files.map(({ path }, index) => ({ path, field: ["files", index, "path"] })),
+    ...claimsOf(hotfixFiles, ["hotfix"]),
+  ];
+  problems.push(...findConflicts(claims, spec.distro));
+
+  // A rule that trips over a field's stand-in says nothing new.
+  const isNew = ({ path }: Problem): boolean => !invalidFields.some((invalid) => startsWith(path, invalid.path));
+  throwIfAny([...invalidFields, ...problems.filter(isNew)]);
+  return {
+    spec,
+    files: [...contractFiles, ...ordering, ...userFiles].sort((a, b) => compareText(a.path, b.path)),
+    hotfix,
+    settings: { ...provisioned.settings, ...hotfixSettings(spec) },
+    warnings: [...findExpiries(spec.contract, Date.now()), ...provisioned.warnings, ...hotfix.warnings],
+  };
+}
+
+function hotfixSettings({ hotfix, imageVersion, customImage }: Spec): Settings {
+  return hotfix ? { image: imageVersion, custom: switchedOn(customImage), required: switchedOn(hotfix.required) } : {};
+}
+
+/** The plan as it goes over SSH or into a folder: whole files, for any distro. */
+export function directPlan(plan: NodePlan): Plan {
+  requireComplete(plan);
+  return { settings: plan.settings, files: plan.files, sections: plan.hotfix.everyDistro() };
+}
+
+/** An `aks` spec may leave some facts to its `NodePool`; without one, they are missing. */
+export function requireComplete({ spec: { provisioner } }: NodePlan): void {
+  if (provisioner?.kind !== "aks") return;
+  const missing = POOL_FACTS.filter((field) => provisioner[field] === undefined);
+  throwIfAny(
+    missing.map((field) => ({ path: ["provisioner", field], message: "is required, unless a NodePool fills it in" })),
+  );
+}

@@ -1,0 +1,125 @@
+// The applier's input. It is ASCII, and every line starts with #, so bash could never run it.
+import { isText, sha256 } from "../bytes";
+import { refuse } from "../problems";
+import { FILE_KINDS, SETTING_NAMES } from "./plan";
+import type { DeltaStep, Plan, Section, Settings, StreamFile } from "./plan";
+
+export const STREAM_HEADER: string = "#aks-bootstrap-plan\t1\n";
+const STREAM_END = "#end\n";
+
+/** `printf %b` prints nothing for this, and a field cannot be empty. */
+const EMPTY = "\\c";
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\t": "\\t", "\\": "\\\\" };
+const SHORT_UNESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", "\\": "\\", c: "" };
+
+/** Past this size, one fork of `base64` is cheaper than escaping, in bash and here. */
+const MAX_ESCAPED_BYTES = 256 * 1024;
+
+function escape(content: string | Buffer): string {
+  const escaped = Buffer.from(content)
+    .toString("latin1")
+    .replace(/[^ -[\]-~]/g, (byte) => SHORT_ESCAPES[byte] ?? `\\x${byte.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return escaped || EMPTY;
+}
+
+function unescape(field: string): Buffer {
+  const latin1 = field.replace(
+    /\\(x..|.)/g,
+    (_escape, code: string) => SHORT_UNESCAPES[code] ?? String.fromCharCode(parseInt(code.slice(1), 16)),
+  );
+  return Buffer.from(latin1, "latin1");
+}
+
+function encodeData(file: StreamFile): [encoding: string, data: string] {
+  if ("steps" in file) {
+    const steps = file.steps.map(
+      ({ start, count, text }) => `${start}|${count}|${escape(text).replaceAll("|", "\\x7c")}`,
+    );
+    return ["delta", steps.join("|")];
+  }
+  const { content } = file;
+  return content.length <= MAX_ESCAPED_BYTES && isText(content)
+    ? ["text", escape(content)]
+    : ["base64", content.toString("base64")];
+}
+
+export function digestOf(file: StreamFile): string {
+  return "steps" in file ? file.digest : sha256(file.content);
+}
+
+export function encodeFile(file: StreamFile): string {
+  const fields = [Number(file.mode), digestOf(file), escape(file.path), ...encodeData(file), file.before ?? "any"];
+  return `#${file.kind}\t${fields.join("\t")}\n`;
+}
+
+export function sectionName({ distros, base, patch, digest }: Section): string {
+  return [distros.join(","), base, patch, digest].join(":");
+}
+
+function encodeSettings(settings: Settings): string {
+  return SETTING_NAMES.map((name) => (settings[name] ? `#${name}\t${escape(settings[name])}\n` : "")).join("");
+}
+
+/** Adds settings to a stream without decoding its files. */
+export function withSettings(stream: string, settings: Settings): string {
+  return STREAM_HEADER + encodeSettings(settings) + stream.slice(STREAM_HEADER.length);
+}
+
+export function encodePlan({ settings, files, sections }: Plan): string {
+  return [
+    STREAM_HEADER,
+    encodeSettings(settings),
+    ...files.map(encodeFile),
+    ...sections.flatMap((section) => [`#hotfix\t${sectionName(section)}\n`, ...section.files.map(encodeFile)]),
+    STREAM_END,
+  ].join("");
+}
+
+function decodeSteps(data: string): DeltaStep[] {
+  return Array.from(data.matchAll(/(\d+)\|(\d+)\|([^|]*)/g), ([, start, count, text = ""]) => ({
+    start: Number(start),
+    count: Number(count),
+    text: unescape(text),
+  }));
+}
+
+function decodeFile(kind: StreamFile["kind"], fields: readonly string[]): StreamFile {
+  const [mode = "", digest = "", path = "", encoding, data = "", before] = fields;
+  const file = {
+    kind,
+    path: unescape(path).toString(),
+    mode: mode.padStart(4, "0"),
+    ...(before === "any" ? {} : { before }),
+  };
+  if (encoding === "delta") return { ...file, digest, steps: decodeSteps(data) };
+  const content = encoding === "text" ? unescape(data) : Buffer.from(data, "base64");
+  return sha256(content) === digest ? { ...file, content } : refuse(`is damaged: ${file.path} fails its digest`);
+}
+
+export function decodePlan(stream: string): Plan {
+  if (!stream.startsWith(STREAM_HEADER) || !stream.endsWith(STREAM_END)) {
+    refuse("is cut short, has had its line endings changed, or is from a newer version of this package");
+  }
+  const files: StreamFile[] = [];
+  const sections: Section[] = [];
+  let settings: Settings = {};
+  let current = files;
+  for (const line of stream.split("\n").slice(1, -2)) {
+    const [key, ...fields] = line.slice(1).split("\t");
+    const [value = ""] = fields;
+    const kind = FILE_KINDS.find((known) => known === key);
+    const setting = SETTING_NAMES.find((known) => known === key);
+    if (kind) {
+      current.push(decodeFile(kind, fields));
+    } else if (setting) {
+      settings = { ...settings, [setting]: unescape(value).toString() };
+    } else if (key === "hotfix") {
+      const [distros = "", base, patch, digest] = value.split(":").map((part) => part || undefined);
+      current = [];
+      sections.push({ distros: distros.split(","), base, patch, digest, files: current });
+    } else {
+      refuse("has a line that this version of the package does not know");
+    }
+  }
+  return { settings, files, sections };
+}

@@ -1,0 +1,19 @@
+import { DEFAULT_PROVISIONER } from "../spec/provisioners";
+import type { Spec } from "../spec/schema";
+import { renderAks } from "./aks";
+import { renderCustom } from "./custom";
+import { renderFlex } from "./flex";
+import type { Rendered } from "./rendered";
+
+export function renderProvisioner(spec: Spec): Rendered {
+  const { contract, provisioner = DEFAULT_PROVISIONER } = spec;
+  if (!contract) return { files: [], settings: {}, problems: [], warnings: [] };
+  switch (provisioner.kind) {
+    case "custom":
+      return renderCustom(contract, provisioner);
+    case "aks":
+      return renderAks(contract, provisioner, spec.distro);
+    case "flex":
+      return renderFlex(contract, provisioner, spec);
+  }
+}

@@ -1,0 +1,111 @@
+import { isIP } from "node:net";
+import { z } from "zod";
+import { collect, refuse } from "../problems";
+import { TOKEN } from "../token";
+import { sortKeys } from "../tree";
+import { certificates } from "./certificates";
+import { checked, fields, scalar, text } from "./fields";
+import type { Named, TextField } from "./fields";
+import { labels, taints } from "./labels";
+
+const apiServer = text((value) => {
+  const typed = value.trim();
+  if (/^(?!https:)[a-z]+:\/\//i.test(typed)) refuse("must use https://, or the token would travel in the clear");
+  const [, host = ""] = /^(?:https:\/\/)?((?:[\w.-]+|\[[\da-f:.]+\])(?::[1-9]\d*)?)\/*$/i.exec(typed) ?? [];
+  const origin = `https://${host}`;
+  return URL.canParse(origin) ? new URL(origin).origin : refuse("must be a host or https://host[:port], with no path");
+});
+
+export const bootstrapToken: TextField = text((value) =>
+  TOKEN.test(value.trim()) ? value.trim() : refuse("must be 6 and then 16 characters of a-z and 0-9, joined by a dot"),
+);
+
+export const timestamp: TextField = text((value) =>
+  z.iso.datetime({ offset: true }).or(z.iso.date()).safeParse(value).success
+    ? new Date(value).toISOString().replace(/\.\d+Z$/, "Z")
+    : refuse("must be a date, or a time with its zone, such as 2027-01-31T12:00:00Z"),
+);
+
+const kubernetesVersion = text(
+  (value) => /^v?(1\.\d+(\.\d+(-[\w.-]+)?)?)$/.exec(value)?.[1] ?? refuse("must be a version such as 1.34.3"),
+);
+
+const FLAGS_WITH_A_FIELD: ReadonlyMap<string, string> = new Map([
+  ["node-labels", "contract.labels"],
+  ["register-with-taints", "contract.taints"],
+]);
+
+function normaliseFlag(typed: string, value: string): string {
+  // kubelet reads _ in a flag's name as -.
+  const name = typed.replace(/^--/, "").replaceAll("_", "-");
+  if (!/^[a-z][a-z0-9-]*$/.test(name)) refuse("is not a flag's name; write it as in max-pods: 110");
+  const field = FLAGS_WITH_A_FIELD.get(name);
+  if (field) refuse(`cannot be a flag; use ${field}`);
+  if (/[^!-~]|["'`\\$]/.test(value)) {
+    refuse("would not reach kubelet unchanged; leave out spaces, quotes, \\, $ and non-ASCII, or use a config file");
+  }
+  return name;
+}
+
+const kubeletFlags = z.record(z.string(), scalar).transform(
+  checked((record: Record<string, string>, problems) => {
+    const flags = new Map<string, string>();
+    for (const [typed, value] of Object.entries(record)) {
+      collect(problems, [typed], () => {
+        const name = normaliseFlag(typed, value);
+        if (flags.has(name)) refuse("is given twice, in two spellings; keep one");
+        flags.set(name, value);
+      });
+    }
+    return sortKeys(Object.fromEntries(flags));
+  }),
+);
+
+const schema = fields({
+  /** The API server, as a host or as `https://host[:port]`. */
+  apiServer,
+  /** The cluster's CA, as PEM or as the base64 in a kubeconfig. */
+  caCert: certificates,
+  /**
+   * The bootstrap token, `id.secret`. Always treated as a secret.
+   * @default none, which only a `flex` agent with an Azure identity can do with
+   */
+  bootstrapToken: bootstrapToken.optional(),
+  /**
+   * When the token expires, as an ISO date or time. A preview warns from 30 days before.
+   * @default no warning
+   */
+  bootstrapTokenExpiry: timestamp.optional(),
+  /**
+   * The kubelet's version, such as `1.34.3`. The `aks` and `flex` provisioners need it.
+   * @default whatever the image has
+   */
+  kubernetesVersion: kubernetesVersion.optional(),
+  /**
+   * The address of the cluster's DNS service.
+   * @default 10.0.0.10 with `aks` and `flex`; none with `custom`
+   */
+  clusterDns: text((value) =>
+    isIP(value) && !value.includes("%") ? value : refuse("must be an IP address"),
+  ).optional(),
+  /**
+   * The labels that the node registers with.
+   * @default none
+   */
+  labels: labels.default({}),
+  /**
+   * The taints that the node registers with: `key=value:Effect`, `key:Effect` or an object.
+   * @default none
+   */
+  taints: taints.default([]),
+  /**
+   * Kubelet flags, with or without `--`. Each replaces our default of the same name.
+   * @default none
+   */
+  kubeletFlags: kubeletFlags.default({}),
+});
+
+export interface ContractSchema extends Named<typeof schema> {}
+export const contractSchema: ContractSchema = schema;
+
+export type Contract = z.output<typeof contractSchema>;

@@ -1,0 +1,77 @@
+// What any file must satisfy, whether it comes from a spec, a payload or a hotfix build.
+import { z } from "zod";
+import { isText } from "../bytes";
+import { MAX_FILE_BYTES, MIB } from "../limits";
+import { NODE_PATHS } from "../node-paths";
+import { refuse } from "../problems";
+import { fields, nonEmpty, text } from "./fields";
+import type { Named, TextField } from "./fields";
+
+export const nodePath: TextField = text((path) => {
+  const names = path.split("/").slice(1);
+  if (/\p{Cc}/u.test(path)) refuse("holds a control character");
+  if (!path.startsWith("/")) refuse("must be an absolute path");
+  if (names.some((name) => /^\.{0,2}$/.test(name))) refuse("must be a clean path to a file: no ., .., // or final /");
+  if (/^\/(proc|sys|dev)(\/|$)/.test(path)) refuse("is under /proc, /sys or /dev, which hold no ordinary files");
+  if (`${path}/`.startsWith(`${NODE_PATHS.state}/`) || names.includes(".aks-bootstrap-stage")) {
+    refuse("is where the applier keeps its own files");
+  }
+  const tooLong = Buffer.byteLength(path) > 1024 || names.some((name) => Buffer.byteLength(name) > 255);
+  return tooLong ? refuse("is too long: at most 1,024 bytes, and 255 for a name") : path;
+});
+
+const MODE_ADVICE = 'must be an octal mode from "0001" to "0777", as text: write "0755"';
+
+export const permissions: TextField = z.string(MODE_ADVICE).pipe(
+  text((mode) => {
+    const [, digits] = /^(?:0o|0{0,2})([0-7]{3})$/.exec(mode) ?? [];
+    return digits && digits !== "000" ? `0${digits}` : refuse(MODE_ADVICE);
+  }),
+);
+
+export const textOrBytes = z.union([z.string(), z.custom<Uint8Array>((value) => value instanceof Uint8Array)], {
+  error: (issue) => (issue.input === undefined ? "is required" : "must be text or bytes"),
+});
+
+export function checkContent(content: Buffer): Buffer {
+  if (content.length > MAX_FILE_BYTES) refuse(`is larger than the limit of ${MAX_FILE_BYTES / MIB} MiB`);
+  if (/^(efbbbf2321|fffe23002100|feff00230021)/.test(content.toString("hex", 0, 6))) {
+    refuse("is a script with a byte-order mark before #!, so it would not run; save it as UTF-8 without one");
+  }
+  if (content.toString("latin1", 0, 2) === "#!") {
+    // A self-extracting script may hold any bytes after its first line.
+    const script = isText(content) ? content : content.subarray(0, content.indexOf("\n") + 1);
+    if (script.includes("\r\n")) refuse("is a script with CRLF line endings, so it would not run; save it with LF");
+  }
+  return content;
+}
+
+const schema = fields({
+  /** The absolute path on the node. The file is created or replaced, and owned by root. */
+  path: nodePath,
+  /**
+   * The content, as text or bytes.
+   * @default read from `source`; give one of the two
+   */
+  content: textOrBytes.optional(),
+  /**
+   * A local file to take the content from, relative to the spec file or the Pulumi program.
+   * @default `content` is used
+   */
+  source: nonEmpty.optional(),
+  /**
+   * The mode, as octal text.
+   * @default "0644", or "0600" with `secret`
+   */
+  permissions: permissions.optional(),
+  /**
+   * Whether to hide the content in diffs, state and `inspect`.
+   * @default false
+   */
+  secret: z.boolean().default(false),
+});
+
+export interface FileSchema extends Named<typeof schema> {}
+export const fileSchema: FileSchema = schema;
+
+export type FileSpec = z.output<typeof fileSchema>;

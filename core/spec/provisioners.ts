@@ -1,0 +1,234 @@
+import { z } from "zod";
+import { certificates } from "./certificates";
+import { extraConfig, fields, guid, matching, nonEmpty, plainName, url } from "./fields";
+import type { Named } from "./fields";
+
+const custom = fields({
+  /** We write kubelet's files and start it. No CustomScript extension is involved. */
+  kind: z.literal("custom"),
+  /**
+   * Whether to enable and start kubelet. False leaves that to the image.
+   * @default true
+   */
+  startKubelet: z.boolean().default(true),
+  /**
+   * Whether to write `kubelet.service`. False leaves the unit to the image.
+   * @default true
+   */
+  kubeletUnit: z.boolean().default(true),
+  /**
+   * Where the image keeps kubelet.
+   * @default the first found in /opt/bin, /usr/local/bin and /usr/bin
+   */
+  kubeletPath: matching(/^(\/[\w.+-]+)+$/, "must be an absolute path of letters, digits, _, ., + and -").optional(),
+});
+
+const proxy = fields({
+  /**
+   * The proxy for HTTP.
+   * @default none
+   */
+  httpProxy: url("http", "https").optional(),
+  /**
+   * The proxy for HTTPS. A hotfix's download uses it too.
+   * @default none
+   */
+  httpsProxy: url("http", "https").optional(),
+  /**
+   * Hosts, domains and address ranges that are reached directly.
+   * @default none
+   */
+  noProxy: z.array(matching(/^[\w.:/*-]+$/, "must be one host, domain or address range")).default([]),
+  /**
+   * The CA of a proxy that intercepts TLS, as PEM or base64.
+   * @default none
+   */
+  trustedCa: certificates.optional(),
+});
+
+const gpu = fields({
+  /**
+   * Whether provisioning installs the NVIDIA driver.
+   * @default true
+   */
+  installDriver: z.boolean().default(true),
+  /**
+   * Whether provisioning runs the NVIDIA device plugin.
+   * @default false
+   */
+  devicePlugin: z.boolean().default(false),
+  /**
+   * The multi-instance GPU profile, such as `MIG1g`.
+   * @default the whole GPU
+   */
+  instanceProfile: matching(/^MIG[1-7]g$/, "must be a profile such as MIG1g").optional(),
+});
+
+const resourceGroup = matching(/^[\p{L}\p{N}_.()-]{1,90}$/u, "must be a resource group's name");
+
+const aks = fields({
+  /** aks-node-controller, on a stock AKS image, provisions the node. */
+  kind: z.literal("aks"),
+  /**
+   * The subscription of the nodes.
+   * @default a `NodePool` takes it from its subnet
+   */
+  subscriptionId: guid.optional(),
+  /**
+   * The resource group of the nodes.
+   * @default a `NodePool`'s own
+   */
+  resourceGroup: resourceGroup.optional(),
+  /**
+   * The Azure region, such as `westus2`.
+   * @default a `NodePool`'s own
+   */
+  location: plainName.optional(),
+  /**
+   * The VM size, such as `Standard_D4s_v5`.
+   * @default a `NodePool`'s own
+   */
+  vmSize: plainName.optional(),
+  /**
+   * The virtual network's name.
+   * @default a `NodePool` takes it from its subnet
+   */
+  vnetName: plainName.optional(),
+  /**
+   * The virtual network's resource group.
+   * @default a `NodePool` takes it from its subnet; else that of the nodes
+   */
+  vnetResourceGroup: resourceGroup.optional(),
+  /**
+   * The subnet's name.
+   * @default a `NodePool` takes it from its subnet
+   */
+  subnetName: plainName.optional(),
+  /** The route table's name, which the controller demands with any network plugin. */
+  routeTable: plainName,
+  /**
+   * The network security group's name.
+   * @default none
+   */
+  securityGroup: plainName.optional(),
+  /**
+   * The Microsoft Entra tenant.
+   * @default none
+   */
+  tenantId: guid.optional(),
+  /**
+   * The client id of the user-assigned identity that kubelet pulls images with.
+   * @default the system-assigned identity
+   */
+  identityClientId: guid.optional(),
+  /**
+   * The image's admin account.
+   * @default a `NodePool`'s own; else azureuser
+   */
+  adminUsername: plainName.optional(),
+  /**
+   * The network plugin that provisioning sets up. `none` leaves it to the cluster's DaemonSet.
+   * @default "none"
+   */
+  networkPlugin: z.enum(["none", "azure", "kubenet"]).default("none"),
+  /**
+   * The Azure CNI release, which `networkPlugin: azure` needs.
+   * @default none
+   */
+  vnetCniPluginsUrl: url("https").optional(),
+  /**
+   * The node's HTTP proxy.
+   * @default none
+   */
+  proxy: proxy.optional(),
+  /**
+   * More CAs for the node to trust, as PEM or base64.
+   * @default none
+   */
+  customCaCerts: z.array(certificates).default([]),
+  /**
+   * Set, if only to `{}`, on a size with an NVIDIA GPU.
+   * @default no GPU
+   */
+  gpu: gpu.optional(),
+  /**
+   * Any other controller field, in snake_case. Maps merge with our defaults; other values replace them.
+   * @default none
+   */
+  extraConfig: extraConfig.default({}),
+});
+
+const flex = fields({
+  /** The flex agent runs the worker, in a systemd-nspawn machine. */
+  kind: z.literal("flex"),
+  /** The Azure resource id of the AKS cluster. */
+  clusterResourceId: matching(
+    /^\/subscriptions\/[\da-f-]{36}\/resourceGroups\/[^/\s]+\/providers\/Microsoft\.ContainerService\/managedClusters\/[\w-]+$/i,
+    "must be /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.ContainerService/managedClusters/NAME",
+  ),
+  /**
+   * The cluster's Azure region.
+   * @default none
+   */
+  location: plainName.optional(),
+  /**
+   * The Microsoft Entra tenant, which `arc` and `servicePrincipal` need.
+   * @default none
+   */
+  tenantId: guid.optional(),
+  /**
+   * The agent pool that the machine registers in.
+   * @default the agent's own, aksflexnodes
+   */
+  agentPoolName: plainName.optional(),
+  /**
+   * Join by the VM's managed identity.
+   * @default not used
+   */
+  managedIdentity: fields({
+    /**
+     * The client id of a user-assigned identity.
+     * @default the system-assigned identity
+     */
+    clientId: guid.optional(),
+  }).optional(),
+  /**
+   * Join by a service principal.
+   * @default not used
+   */
+  servicePrincipal: fields({
+    /** The application's client id. */
+    clientId: guid,
+    /** The application's secret. Always treated as a secret. */
+    clientSecret: nonEmpty,
+  }).optional(),
+  /**
+   * Join as an Arc-enabled server.
+   * @default not used
+   */
+  arc: fields({
+    /** The Arc machine's name. */
+    machineName: plainName,
+    /** The Arc machine's resource group. */
+    resourceGroup,
+    /** The Arc machine's region. */
+    location: plainName,
+  }).optional(),
+  /**
+   * Any other field of the agent's config. Maps merge with ours.
+   * @default none
+   */
+  extraConfig: extraConfig.default({}),
+});
+
+const schema = z.discriminatedUnion("kind", [custom, aks, flex], "needs kind: custom, aks or flex");
+
+export interface ProvisionerSchema extends Named<typeof schema> {}
+export const provisionerSchema: ProvisionerSchema = schema;
+
+export type CustomProvisioner = z.output<typeof custom>;
+export type AksProvisioner = z.output<typeof aks>;
+export type FlexProvisioner = z.output<typeof flex>;
+export type Provisioner = z.output<typeof provisionerSchema>;
+
+export const DEFAULT_PROVISIONER: CustomProvisioner = custom.parse({ kind: "custom" });
