@@ -1,0 +1,113 @@
+import { z } from "zod";
+import { fields, matching, nonEmpty, seconds, url } from "../core/spec/fields";
+import type { SpecInput } from "../core/spec/schema";
+import { unitName } from "../core/spec/units";
+import type { ConnectionInput } from "../providers/connection";
+import type { Field } from "./inputs";
+import type { NodeConfig } from "./node-config";
+
+const digest = matching(/^[\da-f]{64}$/i, "must be a SHA-256 digest in hex").transform((hex) => hex.toLowerCase());
+
+export const behaviourSchema = fields({
+  /**
+   * Units to restart when a file has changed, and again after a rollback.
+   * @default none
+   */
+  restart: z
+    .array(unitName("service|socket|timer|path|target|mount", "must be a unit's full name, such as containerd.service"))
+    .optional(),
+  /**
+   * Runs on the node after a change and its restarts. If it fails, the node rolls itself back.
+   * @default none
+   */
+  healthCheck: fields({
+    /** A bash script, run once as root, in `/` or in the connection's `root`. */
+    command: nonEmpty,
+    /**
+     * How long it may run.
+     * @default 60
+     */
+    timeoutSeconds: seconds().default(60),
+  }).optional(),
+  /**
+   * Installs the flex agent and joins the host, once; destroying then resets it. It needs `@pulumi/command`.
+   * @default the agent is yours to install and start
+   */
+  agent: fields({
+    /**
+     * A release of Azure/AKSFlexNode on GitHub, such as `v0.1.0`.
+     * @default `url` is used; give one of the two
+     */
+    version: matching(/^[\w.+-]+$/, "must be a release's tag, such as v0.1.0").optional(),
+    /**
+     * A copy of a release: its `.tar.gz`, or the folder that holds one for each architecture.
+     * @default GitHub
+     */
+    url: url("https").optional(),
+    /** The SHA-256 of the release's archive, or one for each architecture. */
+    sha256: z.union(
+      [
+        digest,
+        fields({
+          /**
+           * The digest for x86-64 hosts.
+           * @default such a host is refused
+           */
+          amd64: digest.optional(),
+          /**
+           * The digest for Arm hosts.
+           * @default such a host is refused
+           */
+          arm64: digest.optional(),
+        }),
+      ],
+      "must be a SHA-256 digest in hex, or {amd64, arm64} with one each",
+    ),
+    /**
+     * A bash script, such as `kubectl drain …`, to run on this machine before the reset, which does not
+     * drain. It finds the host's address in `$AKS_BOOTSTRAP_HOST`. If it fails, nothing is reset.
+     * @default none
+     */
+    beforeReset: nonEmpty.optional(),
+  })
+    .refine((agent) => (agent.version === undefined) !== (agent.url === undefined), "needs one of version and url")
+    .optional(),
+});
+
+export type Behaviour = z.output<typeof behaviourSchema>;
+type BehaviourInput = z.input<typeof behaviourSchema>;
+type ContractInput = NonNullable<SpecInput["contract"]>;
+
+/** What is the same for every host of a fleet. */
+export type FlexSharedArgs = { readonly [Key in keyof BehaviourInput]: Field<BehaviourInput[Key]> } & {
+  /** What the host is given. With a contract, its provisioner must be named: `flex` or `custom`. */
+  readonly config: NodeConfig;
+};
+
+/** An SSH connection, or `{ root }` for a folder on this machine. Any value may be an Output. */
+export type FlexConnection = Field<ConnectionInput>;
+
+/** One host. */
+export interface FlexHost {
+  /** How to reach it: the SSH fields of `@pulumi/command`, or `{ root }` for a folder on this machine. */
+  readonly connection: FlexConnection;
+  /**
+   * Labels for this host alone, merged over the contract's.
+   * @default none
+   */
+  readonly labels?: Field<ContractInput["labels"]>;
+  /**
+   * Taints for this host alone, added to the contract's.
+   * @default none
+   */
+  readonly taints?: Field<ContractInput["taints"]>;
+  /**
+   * Never connect: changes wait until this is unset, and destroying only forgets the host, without a reset.
+   * It takes effect once `pulumi up` has stored it.
+   * @default false
+   */
+  readonly unreachable?: boolean;
+}
+
+/** The arguments of a `FlexNode`. */
+export type FlexNodeArgs = FlexSharedArgs & FlexHost;

@@ -1,0 +1,115 @@
+import * as pulumi from "@pulumi/pulumi";
+import { collect, refuse, SpecError, startsWith } from "../core/problems";
+import type { Problem } from "../core/problems";
+import { SECRET } from "../core/spec/placeholders";
+import { mapTree } from "../core/tree";
+import { addressOf, parseConnection } from "../providers/connection";
+import type { Connection, SshConnection } from "../providers/connection";
+import { STATE_VERSION } from "../providers/state";
+import { explained } from "./errors";
+import type { Behaviour, FlexNodeArgs } from "./flex-node-args";
+import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
+import { resolveInputs } from "./inputs";
+import type { Resolved } from "./inputs";
+import { join } from "./join";
+import { NodeFiles } from "./node-files";
+import { withHost } from "./variants";
+import { exact, view } from "./views";
+
+function readConnection(value: unknown, hasAgent: boolean): Connection {
+  const problems: Problem[] = [];
+  const connection = collect(problems, ["connection"], () => parseConnection(mapTree(value, (item) => item)));
+  if (!connection) throw new SpecError(problems);
+  return hasAgent && connection.root !== undefined
+    ? refuse("cannot be installed into a root folder", ["agent"])
+    : connection;
+}
+
+function requireSsh(connection: Connection): SshConnection {
+  return "host" in connection ? connection : refuse("needs an SSH connection", ["agent"]);
+}
+
+/** `make` of the plain values, once they are known. The result is never secret by itself. */
+function whenKnown<T>(resolved: Promise<Resolved>, make: (resolved: Resolved) => T): pulumi.Output<T> {
+  return pulumi.output(resolved.then(({ known }) => known)).apply(async () => make(await resolved));
+}
+
+function hideSecretCheck({ value, secretPaths }: Resolved): Behaviour {
+  const behaviour = parseBehaviour(value);
+  const { healthCheck } = behaviour;
+  const isSecret = secretPaths.some((path) => startsWith(["healthCheck", "command"], path));
+  return healthCheck && isSecret ? { ...behaviour, healthCheck: { ...healthCheck, command: SECRET } } : behaviour;
+}
+
+/** Brings a running host to a `NodeConfig`, all or nothing, and gives its own files back when destroyed. */
+export class FlexNode extends pulumi.ComponentResource {
+  /** The paths that the last change wrote, restored or removed. */
+  readonly changed: pulumi.Output<string[]>;
+  /** What the last change left out, each with its reason. */
+  readonly skipped: pulumi.Output<string[]>;
+  /** The host key that the node is held to. A folder has none. */
+  readonly hostKey: pulumi.Output<string | undefined>;
+
+  constructor(name: string, args: FlexNodeArgs, opts: pulumi.ComponentResourceOptions = {}) {
+    // The engine orders only resources that do something, so the files take over the dependencies.
+    const { dependsOn, ...own } = opts;
+    super("aks-bootstrap:index:FlexNode", name, {}, own);
+    const label = `FlexNode "${name}"`;
+    const { config, connection: rawConnection, labels, taints, unreachable = false, ...rawBehaviour } = args;
+    const hasAgent = args.agent !== undefined;
+
+    const rendered = withHost(label, config, labels, taints).then((spec) => {
+      explained(label, () => spec.rendering && checkProvisioner(spec.rendering.plan.spec, hasAgent));
+      return spec;
+    });
+    const resolvedConnection = resolveInputs(rawConnection);
+    const connection = whenKnown(resolvedConnection, ({ value }) =>
+      explained(label, () => readConnection(value, hasAgent)),
+    );
+    const resolvedBehaviour = resolveInputs(rawBehaviour);
+    const behaviour = whenKnown(resolvedBehaviour, ({ value }) => explained(label, () => parseBehaviour(value)));
+    const hidden = behaviour.apply((known) =>
+      exact(rendered, (rendering) => explained(label, () => secretInputs(rendering, known))),
+    );
+    const shown = behaviour
+      .apply(async () => hideSecretCheck(await resolvedBehaviour))
+      .apply((masked) => view(rendered, (rendering) => explained(label, () => shownInputs(rendering, masked))));
+    const address = connection.apply(async (known) => {
+      const { secretPaths } = await resolvedConnection;
+      const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
+      return isSecret ? pulumi.secret(addressOf(known)) : addressOf(known);
+    });
+
+    const files = new NodeFiles(
+      name,
+      {
+        stateVersion: STATE_VERSION,
+        // The URN is one of a kind, even for two nodes of one name under different parents.
+        owner: this.urn.apply((urn) => urn.replace(/\p{Cc}/gu, " ")),
+        unreachable,
+        connection: pulumi.secret(connection),
+        plan: pulumi.secret(hidden.plan),
+        redact: pulumi.secret(hidden.redact),
+        agent: hasAgent
+          ? pulumi.secret(behaviour.apply(({ agent }) => agent && { beforeReset: agent.beforeReset }))
+          : undefined,
+        address: pulumi.output(address),
+        files: shown.files,
+        modes: shown.modes,
+        settings: shown.settings,
+      },
+      { parent: this, dependsOn },
+    );
+    if (hasAgent && !unreachable) {
+      const agent = behaviour.apply(
+        (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
+      );
+      join(`${name}-join`, agent, connection.apply(requireSsh), files, this);
+    }
+
+    this.changed = files.changed;
+    this.skipped = files.skipped;
+    this.hostKey = connection.apply((known) => files.knownKeys.apply((keys) => keys[addressOf(known)]));
+    this.registerOutputs({ changed: this.changed, skipped: this.skipped });
+  }
+}

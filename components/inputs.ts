@@ -1,0 +1,48 @@
+// Resolves arguments value by value. `pulumi.output` would make all of them secret, or unknown, if one is.
+import * as pulumi from "@pulumi/pulumi";
+import type { FieldPath } from "../core/problems";
+import { UNKNOWN } from "../core/spec/placeholders";
+import { isList, isRecord } from "../core/tree";
+
+/** `T`, where any part may be an Output or a promise. */
+export type DeepInput<T> = T extends Uint8Array | undefined
+  ? T
+  : T extends readonly (infer Item)[]
+    ? pulumi.Input<readonly DeepInput<Item>[]>
+    : T extends object
+      ? pulumi.Input<{ [Key in keyof T]: Field<T[Key]> }>
+      : T;
+
+/** A field of type `T`, or an Output of it. */
+export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
+
+export interface Resolved {
+  /** The plain values, with a placeholder for each unknown one. */
+  readonly value: unknown;
+  readonly secretPaths: readonly FieldPath[];
+  /** Known once every value is, and dependent on all that they depend on. Never secret. */
+  readonly known: pulumi.Output<true>;
+}
+
+export async function resolveInputs(inputs: unknown): Promise<Resolved> {
+  const secretPaths: FieldPath[] = [];
+  const outputs: pulumi.Output<true>[] = [];
+
+  async function walk(input: unknown, path: FieldPath): Promise<unknown> {
+    if (input instanceof Promise) return walk(await input, path);
+    if (pulumi.Output.isInstance<unknown>(input)) {
+      outputs.push(input.apply((): true => true));
+      if (await pulumi.isSecret(input)) secretPaths.push(path);
+      // The SDK has no public way to ask this, and `apply` never runs on an unknown value.
+      if ((await Reflect.get(input, "isKnown")) === false) return UNKNOWN;
+      return walk(await new Promise((resolve) => input.apply(resolve)), path);
+    }
+    if (isList(input)) return Promise.all(input.map((item, index) => walk(item, [...path, index])));
+    if (!isRecord(input)) return input;
+    const entries = Object.entries(input).map(async ([key, item]) => [key, await walk(item, [...path, key])]);
+    return Object.fromEntries(await Promise.all(entries));
+  }
+
+  const value = await walk(inputs, []);
+  return { value, secretPaths, known: pulumi.unsecret(pulumi.all(outputs).apply((): true => true)) };
+}

@@ -1,0 +1,22 @@
+// The optional peers are large, so each is loaded only by the component that needs it.
+import type * as compute from "@pulumi/azure-native/compute";
+import type * as command from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+
+function requireInstalled(name: string, user: string): void {
+  try {
+    require.resolve(name);
+  } catch {
+    throw new pulumi.RunError(`${user} needs ${name}; run: npm install ${name}`);
+  }
+}
+
+export function loadCompute(): typeof compute {
+  requireInstalled("@pulumi/azure-native", "NodePool");
+  return require("@pulumi/azure-native/compute");
+}
+
+export function loadCommand(): typeof command {
+  requireInstalled("@pulumi/command", "A FlexNode with an agent");
+  return require("@pulumi/command");
+}

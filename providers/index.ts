@@ -1,0 +1,138 @@
+// `pulumi-aks-bootstrap/provider`. Stored state names this module and these six functions, so they stay for good.
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import type { dynamic } from "@pulumi/pulumi";
+import { NODE_PATHS } from "../core/node-paths";
+import { formatLine } from "../core/plan/report";
+import type { Report } from "../core/plan/report";
+import { decodePlan, encodePlan } from "../core/plan/stream";
+import { formatField, SpecError } from "../core/problems";
+import { isRecord, mapTree } from "../core/tree";
+import { parseConnection } from "./connection";
+import { resetAgent, settleServices } from "./leave";
+import { UnsettledError, withSession } from "./session";
+import { INPUT_NAMES, readInputs, readState, unpackStream } from "./state";
+import type { Inputs, Results, State } from "./state";
+
+type Properties = Record<string, unknown>;
+
+/** How a value that is unknown in a preview reaches a provider. */
+const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+const LEDGER = `${NODE_PATHS.state}/ledger`;
+
+/** Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
+function storable(state: State | Inputs): Properties {
+  const stored = mapTree(state, (value) => value);
+  return isRecord(stored) ? stored : {};
+}
+
+function subjectsOf({ lines }: Report, action: string): string[] {
+  return lines.filter((line) => line.action === action && !line.subject.endsWith(LEDGER)).map(({ subject }) => subject);
+}
+
+async function converge(id: string, news: Properties, before: Results): Promise<Properties> {
+  const inputs = readInputs(news);
+  let state: State = { ...before, ...inputs, changed: [], skipped: [], drifted: [] };
+  if (inputs.unreachable) return storable({ ...state, skipped: ["everything: the host is marked unreachable"] });
+  try {
+    return await withSession(inputs, before, "apply", async (session) => {
+      state = { ...state, knownKeys: session.knownKeys };
+      const report = await session.apply(unpackStream(inputs.plan));
+      await settleServices(session, report, []);
+      const isFresh = report.lines.some(({ subject, reason }) => subject.endsWith(LEDGER) && reason === "created");
+      return storable({
+        ...state,
+        claimedAs: inputs.owner,
+        installation: isFresh ? randomUUID() : state.installation,
+        changed: subjectsOf(report, "applied"),
+        skipped: report.lines
+          .filter(({ action }) => action === "skipped")
+          .map((line) => formatLine(line).replace(/^skipped /, "")),
+      });
+    });
+  } catch (error) {
+    if (!(error instanceof UnsettledError)) throw error;
+    // A partial failure: Pulumi keeps these properties, and updates the resource again next time.
+    const properties = { ...storable({ ...state, installation: randomUUID() }), __provider: news.__provider };
+    throw Object.assign(error, { id, properties, reasons: [error.message] });
+  }
+}
+
+function isSamePlan(olds: Properties, news: Properties): boolean {
+  const unpack = ({ plan }: Properties): unknown =>
+    typeof plan === "string" && plan !== UNKNOWN ? unpackStream(plan) : plan;
+  return olds.plan === news.plan || unpack(olds) === unpack(news);
+}
+
+export function check(_olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
+  try {
+    if (news.unreachable === false && !JSON.stringify(news.connection).includes(UNKNOWN))
+      parseConnection(news.connection);
+    return Promise.resolve({ inputs: news });
+  } catch (error) {
+    if (!(error instanceof SpecError)) throw error;
+    const failures = error.problems.map(({ path, message }) => ({
+      property: formatField(["connection", ...path]),
+      reason: message,
+    }));
+    return Promise.resolve({ inputs: news, failures });
+  }
+}
+
+/** Opens no connection, and never asks for a replacement, whose delete would undo the files. */
+export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
+  const isSame =
+    readState(olds).drifted.length === 0 &&
+    isSamePlan(olds, news) &&
+    INPUT_NAMES.every((name) => name === "plan" || isDeepStrictEqual(olds[name], news[name]));
+  // With `changes` left unset the engine compares the inputs itself, file by file.
+  return Promise.resolve(isSame ? { changes: false } : {});
+}
+
+export async function create(news: Properties): Promise<dynamic.CreateResult> {
+  const id = randomUUID();
+  const claimedAs = readInputs(news).owner;
+  const nothing = { claimedAs, knownKeys: {}, installation: id, changed: [], skipped: [], drifted: [] };
+  return { id, outs: await converge(id, news, nothing) };
+}
+
+export async function update(id: string, olds: Properties, news: Properties): Promise<dynamic.UpdateResult> {
+  const { claimedAs, knownKeys, installation, changed, skipped, drifted } = readState(olds);
+  return { outs: await converge(id, news, { claimedAs, knownKeys, installation, changed, skipped, drifted }) };
+}
+
+/** Drift is whatever a dry run of the stored plan would change. */
+export async function read(id: string, props: Properties): Promise<dynamic.ReadResult> {
+  const state = readState(props);
+  if (state.unreachable) return { id, props: storable(state) };
+  const report = await withSession(state, state, "dry-run", (session) => session.apply(unpackStream(state.plan)));
+  const differences = report.lines.filter(({ action }) => action === "applied" || action === "pending");
+  const marks = differences.map(({ subject, reason }): [string, string] => [
+    subject,
+    reason === "created" ? "[missing on the host]" : "[differs on the host]",
+  ]);
+  return {
+    id,
+    props: storable({ ...state, drifted: differences.map(({ subject }) => subject) }),
+    inputs: storable({ ...readInputs(props), files: { ...state.files, ...Object.fromEntries(marks) } }),
+  };
+}
+
+async function destroy(_id: string, props: Properties): Promise<void> {
+  const state = readState(props);
+  if (state.unreachable) return;
+  const connection = parseConnection(state.connection);
+  if (!("host" in connection) && !existsSync(connection.root)) return;
+  const { restart, wait } = decodePlan(unpackStream(state.plan)).settings;
+  await withSession(state, state, "apply", async (session) => {
+    if (state.agent && "host" in connection) await resetAgent(session, connection.host, state.agent.beforeReset);
+    const report = await session.apply(encodePlan({ settings: { wait }, files: [], sections: [] }));
+    await settleServices(session, report, restart?.split("\t") ?? []);
+    // A delete has no outputs, but the engine shows what a provider prints.
+    for (const line of report.lines)
+      if (line.action === "skipped") console.warn(`${state.address}: ${formatLine(line)}`);
+  });
+}
+
+export { destroy as delete };

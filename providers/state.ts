@@ -1,0 +1,67 @@
+// What a FlexNode keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
+import { z } from "zod";
+import { gunzip, gzip } from "../core/bytes";
+import { MAX_STREAM_BYTES } from "../core/limits";
+import { isRecord } from "../core/tree";
+
+export const STATE_VERSION: 1 = 1;
+
+const texts = z.record(z.string(), z.string());
+
+const inputsSchema = z.object({
+  stateVersion: z.literal(STATE_VERSION),
+  /** The resource's name in the node's ledger. */
+  owner: z.string(),
+  unreachable: z.boolean(),
+  /** Secret. Parsed only when it is used, so that an unreachable host needs no valid one. */
+  connection: z.unknown(),
+  /** Secret: the applier's stream, packed. */
+  plan: z.string(),
+  /** Secret: what to hide in anything that the host prints. */
+  redact: z.array(z.string()),
+  /** Secret. Present when destroying must reset the agent. */
+  agent: z.object({ beforeReset: z.string().optional() }).optional(),
+  /** These four are only there to be read in a diff. */
+  address: z.string(),
+  files: texts,
+  modes: texts,
+  settings: texts,
+});
+
+const resultsSchema = z.object({
+  /** The name that the ledger is known to hold, which lags behind `owner` after a rename. */
+  claimedAs: z.string(),
+  knownKeys: texts,
+  /** Changes when the ledger had to be made anew, that is, on a rebuilt host. */
+  installation: z.string(),
+  changed: z.array(z.string()),
+  skipped: z.array(z.string()),
+  /** What the last refresh found to differ. */
+  drifted: z.array(z.string()),
+});
+
+export type Inputs = z.output<typeof inputsSchema>;
+export type Results = z.output<typeof resultsSchema>;
+export type State = Inputs & Results;
+
+export const INPUT_NAMES: readonly (keyof Inputs)[] = inputsSchema.keyof().options;
+export const SECRET_NAMES: readonly (keyof Inputs)[] = ["connection", "plan", "redact", "agent"];
+
+export function readInputs(value: unknown): Inputs {
+  if (isRecord(value) && value.stateVersion !== STATE_VERSION) {
+    throw new Error("this node's state was written by a newer pulumi-aks-bootstrap; upgrade the package");
+  }
+  return inputsSchema.parse(value);
+}
+
+export function readState(value: unknown): State {
+  return { ...readInputs(value), ...resultsSchema.parse(value) };
+}
+
+export function packStream(stream: string): string {
+  return gzip(stream).toString("base64");
+}
+
+export function unpackStream(packed: string): string {
+  return gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1");
+}

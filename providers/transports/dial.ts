@@ -1,0 +1,99 @@
+// One attempt at one SSH hop.
+import { createHash } from "node:crypto";
+import type { Duplex } from "node:stream";
+import { Client, utils } from "ssh2";
+import type { ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
+import { addressOf } from "../connection";
+import type { Hop } from "../connection";
+
+/** A failure that trying again cannot mend. */
+export class FatalConnectionError extends Error {}
+
+export interface Dialled {
+  readonly client: Client;
+  readonly hostKey: string;
+}
+
+const KEEPALIVE_MS = 5000;
+const KEY_ALGORITHMS: readonly ServerHostKeyAlgorithm[] = [
+  "ssh-ed25519",
+  "ecdsa-sha2-nistp256",
+  "ecdsa-sha2-nistp384",
+  "ecdsa-sha2-nistp521",
+  "rsa-sha2-512",
+  "rsa-sha2-256",
+  "ssh-rsa",
+];
+
+function formatKey(blob: Buffer): string {
+  return `${blob.toString("latin1", 4, 4 + blob.readUInt32BE(0))} ${blob.toString("base64")}`;
+}
+
+function fingerprint(key: string): string {
+  const blob = Buffer.from(key.split(" ")[1] ?? "", "base64");
+  return `SHA256:${createHash("sha256").update(blob).digest("base64").replace(/=+$/, "")}`;
+}
+
+/** A host has keys of several types, so ask first for the type that we know. */
+function algorithmsFor(expectedKey: string = ""): ServerHostKeyAlgorithm[] {
+  const isExpected = (algorithm: string): boolean =>
+    expectedKey.startsWith(`${algorithm.replace(/^rsa-.*/, "ssh-rsa")} `);
+  return KEY_ALGORITHMS.toSorted((a, b) => Number(isExpected(b)) - Number(isExpected(a)));
+}
+
+function credentialsOf(hop: Hop): ConnectConfig {
+  const { privateKey, privateKeyPassword: passphrase, password } = hop;
+  const agent = hop.agentSocketPath ?? ((privateKey ?? password) ? undefined : process.env.SSH_AUTH_SOCK);
+  if (!privateKey && !password && !agent) {
+    throw new FatalConnectionError(`${addressOf(hop)}: give privateKey, password or agentSocketPath`);
+  }
+  if (privateKey && utils.parseKey(privateKey, passphrase) instanceof Error) {
+    throw new FatalConnectionError(
+      `${addressOf(hop)}: privateKey cannot be read; give the key's text, not its path, and its privateKeyPassword`,
+    );
+  }
+  return { username: hop.user, privateKey, passphrase, password, agent, tryKeyboard: password !== undefined };
+}
+
+function keyChanged(hop: Hop, expected: string, seen: string): Error {
+  return new FatalConnectionError(
+    `the host key of ${addressOf(hop)} has changed from ${fingerprint(expected)} to ${fingerprint(seen)}. ` +
+      `If the host was rebuilt, check that fingerprint on its console, then set hostKey to "${seen}"`,
+  );
+}
+
+export function dial(hop: Hop, expectedKey: string | undefined, timeoutMs: number, tunnel?: Duplex): Promise<Dialled> {
+  return new Promise((resolve, reject) => {
+    const client = new Client();
+    let seenKey = "";
+    const fail = (error: Error & { level?: string }): void => {
+      // ssh2 goes on to the next way of logging in.
+      if (error.level === "agent") return;
+      client.destroy();
+      if (expectedKey && seenKey && seenKey !== expectedKey) reject(keyChanged(hop, expectedKey, seenKey));
+      else if (error.level !== "client-authentication") reject(error);
+      else reject(new FatalConnectionError(`${addressOf(hop)} rejected the key or password for the user ${hop.user}`));
+    };
+    client
+      .on("ready", () => resolve({ client, hostKey: seenKey }))
+      .on("error", fail)
+      .on("close", () => fail(new Error("the connection was closed")))
+      .on("keyboard-interactive", (_name, _instructions, _language, prompts, answer) =>
+        answer(prompts.map(() => hop.password ?? "")),
+      )
+      .connect({
+        ...credentialsOf(hop),
+        ...(tunnel ? { sock: tunnel } : { host: hop.host, port: hop.port }),
+        readyTimeout: timeoutMs,
+        keepaliveInterval: KEEPALIVE_MS,
+        keepaliveCountMax: 6,
+        algorithms: { serverHostKey: algorithmsFor(expectedKey) },
+        hostVerifier: (blob: Buffer): boolean => {
+          seenKey = formatKey(blob);
+          return seenKey === (expectedKey ?? seenKey);
+        },
+      })
+      // Without this, each small packet of the handshake waits for the last one's acknowledgement.
+      .setNoDelay(true);
+  });
+}

@@ -1,0 +1,26 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, rmdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import type { RunMode } from "../../core/plan/invocation";
+import type { ScriptResult, Transport } from "./transport";
+
+export async function runLocally(script: string): Promise<ScriptResult> {
+  const bash = spawn("bash", ["--norc", "-s"]);
+  // A script may end without reading all of its input; its exit code tells the rest.
+  bash.stdin.on("error", () => undefined).end(script);
+  const [stdout, stderr] = await Promise.all([text(bash.stdout), text(bash.stderr), once(bash, "close")]);
+  return { exitCode: bash.exitCode ?? undefined, stdout, stderr };
+}
+
+/** A folder on this machine. One that is missing is made, except for a dry run, which sees an empty one. */
+export function localTransport(folder: string, mode: RunMode): Transport {
+  if (mode === "dry-run" && !existsSync(folder)) {
+    const root = mkdtempSync(join(tmpdir(), "aks-bootstrap-"));
+    return { root, run: runLocally, close: () => rmdirSync(root) };
+  }
+  mkdirSync(folder, { recursive: true });
+  return { root: resolve(folder), run: runLocally, close: () => undefined };
+}
