@@ -1,0 +1,88 @@
+import { createTwoFilesPatch } from "diff";
+import { bootPlan } from "../../core/custom-data/boot-plan";
+import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
+import type { Unpacked } from "../../core/custom-data/decode";
+import { formatOf } from "../../core/custom-data/render";
+import { readBytes } from "../../core/input/read";
+import { EXIT } from "../../core/plan/report";
+import { allFiles, showContent, showSettings } from "../../core/plan/show";
+import { digestOf } from "../../core/plan/stream";
+import { toYaml } from "../../core/render/formats";
+import { masker, secretsInPlan } from "../../core/secrets";
+import type { Masker } from "../../core/secrets";
+import { withSpecFile } from "../../core/spec/load";
+import { MASK } from "../../core/token";
+import { sortKeys } from "../../core/tree";
+import { openBlob } from "../blob";
+import { JSON_FLAG, print, printJson, tell } from "../command";
+import type { Command } from "../command";
+
+interface Entry {
+  readonly mode?: string;
+  readonly text: string;
+  /** Tells a change that masking hides. Never printed. */
+  readonly identity: string;
+}
+
+const SETTINGS = "(settings)";
+
+function open(file: string): Unpacked {
+  // Read once, since the file may be a pipe.
+  const bytes = readBytes(file);
+  return (
+    openBlob(bytes, file) ??
+    withSpecFile(
+      file,
+      (plan) => ({ format: formatOf(plan.spec), applier: APPLIER_DIGEST, plan: bootPlan(plan) }),
+      bytes,
+    )
+  );
+}
+
+function entriesOf(
+  { format, applier, plan }: Unpacked,
+  mask: Masker,
+  secretPaths: ReadonlySet<string>,
+): Map<string, Entry> {
+  const settings = (hide: Masker): string => toYaml({ format, applier, ...sortKeys(showSettings(plan, hide)) });
+  const files = allFiles(plan).map((file): [string, Entry] => [
+    file.path,
+    { mode: file.mode, text: secretPaths.has(file.path) ? MASK : showContent(file, mask), identity: digestOf(file) },
+  ]);
+  return new Map([[SETTINGS, { text: settings(mask), identity: settings(String) }], ...files]);
+}
+
+function describe(path: string, a: Entry | undefined, b: Entry | undefined): string {
+  const patch = createTwoFilesPatch(a ? path : "/dev/null", b ? path : "/dev/null", a?.text ?? "", b?.text ?? "");
+  const notes = [
+    ...(b?.mode && a?.mode !== b.mode ? [`mode ${a?.mode ? `${a.mode} -> ` : ""}${b.mode}`] : []),
+    ...(a?.text === b?.text && a?.identity !== b?.identity ? ["a secret changed"] : []),
+  ];
+  return [patch.replace(/^(Index: .*\n)?=+\n/, "").trimEnd(), ...notes].join("\n");
+}
+
+export const diff: Command = {
+  name: "diff",
+  summary: "Compare two specs or blobs of custom data, file by file, with secrets masked.",
+  operands: ["A", "B"],
+  flags: { json: JSON_FLAG, "exit-code": { help: "exit with 1 when they differ" } },
+  example: "aks-bootstrap diff custom-data.b64 node.yaml",
+  run(args) {
+    const [left, right] = [open(args.operand(0)), open(args.operand(1))];
+    // What is secret on one side is hidden on both.
+    const mask = masker([...secretsInPlan(left.plan), ...secretsInPlan(right.plan)]);
+    const secretFiles = [...left.plan.files, ...right.plan.files].filter(({ kind }) => kind === "secret-file");
+    const secretPaths = new Set(secretFiles.map(({ path }) => path));
+    const [before, after] = [entriesOf(left, mask, secretPaths), entriesOf(right, mask, secretPaths)];
+
+    const changes = [...new Set([...before.keys(), ...after.keys()])].sort().flatMap((path) => {
+      const [a, b] = [before.get(path), after.get(path)];
+      if (a?.identity === b?.identity && a?.mode === b?.mode) return [];
+      return [{ path, change: a && b ? "changed" : b ? "added" : "removed", diff: describe(path, a, b) }];
+    });
+    if (args.has("json")) printJson({ changes });
+    else if (changes.length > 0) print(changes.map((change) => change.diff).join("\n\n"));
+    else tell("No differences.");
+    return changes.length > 0 && args.has("exit-code") ? 1 : EXIT.ok;
+  },
+};

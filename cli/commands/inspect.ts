@@ -1,0 +1,45 @@
+import { isText } from "../../core/bytes";
+import { readBytes, refuseFile } from "../../core/input/read";
+import type { StreamFile } from "../../core/plan/plan";
+import { EXIT } from "../../core/plan/report";
+import { allFiles, showContent, showSettings } from "../../core/plan/show";
+import { masker, secretsInPlan } from "../../core/secrets";
+import type { Masker } from "../../core/secrets";
+import { openBlob } from "../blob";
+import { JSON_FLAG, print, printJson } from "../command";
+import type { Command } from "../command";
+
+function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
+  if ("steps" in file) return { content: showContent(file, String) };
+  return isText(file.content)
+    ? { content: file.content.toString() }
+    : { content: file.content.toString("base64"), encoding: "base64" };
+}
+
+export const inspect: Command = {
+  name: "inspect",
+  summary: "Show what custom data holds. FILE may be - for standard input.",
+  operands: ["FILE"],
+  flags: { json: JSON_FLAG, "show-secrets": { help: "print secrets too, and binary files as base64" } },
+  example: "aks-bootstrap render node.yaml | aks-bootstrap inspect -",
+  run(args) {
+    const name = args.operand(0);
+    const { format, applier, plan } =
+      openBlob(readBytes(name), name) ?? refuseFile(name, "is not custom data made by this package");
+    const showSecrets = args.has("show-secrets");
+    const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
+    const settings = { format, applier, ...showSettings(plan, mask) };
+    const files = allFiles(plan).map((file) => ({
+      path: file.path,
+      mode: file.mode,
+      ...(showSecrets ? reveal(file) : { content: showContent(file, mask) }),
+    }));
+    if (args.has("json")) {
+      printJson({ files, settings });
+      return EXIT.ok;
+    }
+    for (const [setting, value] of Object.entries(settings)) print(`${setting}: ${value.trimEnd()}`);
+    for (const { path, mode, content } of files) print(`\n==> ${path} (${mode})\n${content.replace(/\n$/, "")}`);
+    return EXIT.ok;
+  },
+};
