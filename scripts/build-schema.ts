@@ -1,0 +1,56 @@
+// Writes the JSON Schema, with each field's doc comment as its description.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import ts from "typescript";
+import { specJsonSchema, stepInto } from "../core/spec/json-schema";
+import type { JsonSchema } from "../core/spec/json-schema";
+
+/** YAML reads these as numbers when they are unquoted, and an editor must not object: we read what was typed. */
+const MAY_LOOK_NUMERIC: ReadonlySet<string> = new Set(["kubernetesVersion", "permissions"]);
+
+function describe(checker: ts.TypeChecker, type: ts.Type, schemas: readonly JsonSchema[]): void {
+  for (const member of type.isUnion() ? type.types : [type]) {
+    if (schemas.length === 0 || !(member.flags & ts.TypeFlags.Object)) continue;
+    const item = checker.isArrayType(member) && member.getNumberIndexType();
+    if (item) {
+      describe(
+        checker,
+        item,
+        schemas.flatMap((schema) => stepInto(schema, 0)),
+      );
+      continue;
+    }
+    for (const property of member.getProperties()) {
+      const fields = schemas.flatMap((schema) => stepInto(schema, property.name));
+      const defaults = property.getJsDocTags(checker).map((tag) => `Default: ${ts.displayPartsToString(tag.text)}.`);
+      const text = [ts.displayPartsToString(property.getDocumentationComment(checker)), ...defaults].join(" ");
+      // Each branch of a union has a `kind` of its own.
+      const own = checker.getTypeOfSymbol(property);
+      for (const field of fields.filter((each) => !own.isStringLiteral() || each.const === own.value)) {
+        field.description ??= text.replace(/\s+/g, " ");
+        if (MAY_LOOK_NUMERIC.has(property.name)) Object.assign(field, { type: ["string", "number"] });
+      }
+      describe(checker, own, fields);
+    }
+  }
+}
+
+/** Bytes, which only TypeScript can give, show up as an empty alternative that would accept anything. */
+function dropEmptyAlternatives(key: string, value: unknown): unknown {
+  return key === "anyOf" && Array.isArray(value) ? value.filter((each) => JSON.stringify(each) !== "{}") : value;
+}
+
+export function writeJsonSchema(top: string): void {
+  // From the declarations, which is what users' editors read too.
+  const entry = join(top, "dist/core/spec/schema.d.ts");
+  const program = ts.createProgram([entry], { strict: true, module: ts.ModuleKind.Node16, types: [] });
+  const checker = program.getTypeChecker();
+  const declaration = program
+    .getSourceFile(entry)
+    ?.statements.find((node) => ts.isTypeAliasDeclaration(node) && node.name.text === "SpecInput");
+  if (!declaration) throw new Error(`${entry} does not declare SpecInput`);
+
+  const schema = { title: "aks-bootstrap spec", ...specJsonSchema() };
+  describe(checker, checker.getTypeAtLocation(declaration), [schema]);
+  writeFileSync(join(top, "dist/schema.json"), `${JSON.stringify(schema, dropEmptyAlternatives, 2)}\n`);
+}

@@ -1,0 +1,4 @@
+// `npm run -s pulumi-path`
+import { pulumiFolder } from "./pulumi-cli/install";
+
+void pulumiFolder().then(console.log);
