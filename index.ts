@@ -1,6 +1,6 @@
 export * from "./core";
 export { FlexFleet } from "./components/flex-fleet";
-export type { FlexFleetArgs } from "./components/flex-fleet";
+export type { FleetHost, FlexFleetArgs } from "./components/flex-fleet";
 export { FlexNode } from "./components/flex-node";
 export type { FlexConnection, FlexHost, FlexNodeArgs } from "./components/flex-node-args";
 export { NodeConfig } from "./components/node-config";

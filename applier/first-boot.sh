@@ -17,8 +17,7 @@ report_failure() {
     [[ -e $complete_file ]] || echo "$complete_file"
   } >>"$state_folder/reported"
   sync_folders
-  run_report+=$'\n'"see ${state_folder:1}/status"
-  local reason=${run_report//$'\n'/; }
+  local reason="${run_report//$'\n'/; }; see ${state_folder:1}/status"
   # Whatever JSON would have to escape becomes a space.
   reason=${reason//[^[:print:]]/ }
   printf '{"ExitCode":"%s","Error":"aks-bootstrap: %s","Output":""}\n' "$exit_code" "${reason//[\"\\]/ }" >"$result_file"

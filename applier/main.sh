@@ -99,6 +99,8 @@ applier_main() {
   # The report is held back until the end, so the work never waits on a connection.
   run_report=$(run_locked 2>&1)
   exit_code=$?
+  # A run that was killed cannot vouch for the node.
+  [[ $exit_code == [023] ]] || exit_code=4
   [[ $run_mode == boot && $exit_code != 0 ]] && report_failure
   printf -v run_report '#aks-bootstrap-status\t1\n%s\n#exit\t%s' "$run_report" "$exit_code"
   [[ $run_mode == dry-run ]] || echo "$run_report" >"$state_folder/status"

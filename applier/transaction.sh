@@ -126,7 +126,7 @@ run_transaction() {
   applied=$(attempt_changes "$1") && close_journal
   code=$?
   if ((code == 0)); then
-    echo "$applied"
+    [[ $applied ]] && echo "$applied"
     sweep_scratch
     return 0
   fi

@@ -6,6 +6,8 @@ export function explained<T>(resource: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof SpecError ? new pulumi.RunError(`${resource} is invalid:\n${error.message}`) : error;
+    if (!(error instanceof SpecError)) throw error;
+    // The SDK inspects even a stack that it will not print, and on Node 20 a frame of `apply` makes that take half a minute.
+    throw Object.assign(new pulumi.RunError(`${resource} is invalid:\n${error.message}`), { stack: undefined });
   }
 }

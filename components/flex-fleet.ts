@@ -1,14 +1,26 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isRecord } from "../core/tree";
+import { childAliases, formerIdentities } from "./aliases";
 import { explained } from "./errors";
 import { FlexNode } from "./flex-node";
 import type { FlexConnection, FlexHost, FlexSharedArgs } from "./flex-node-args";
 import { planWaves } from "./waves";
 
+const TYPE = "aks-bootstrap:index:FlexFleet";
+
+/** One host of a fleet. */
+export interface FleetHost extends FlexHost {
+  /**
+   * The name that this host had in `hosts` before, so that a rename leaves its files alone.
+   * @default none
+   */
+  readonly formerName?: string;
+}
+
 /** The arguments of a `FlexFleet`. */
 export type FlexFleetArgs = FlexSharedArgs & {
   /** The hosts by name, in the order that a change reaches them: each a connection, or a host with more to say. */
-  readonly hosts: Readonly<Record<string, FlexConnection | FlexHost>>;
+  readonly hosts: Readonly<Record<string, FlexConnection | FleetHost>>;
   /**
    * How many of the first hosts must take a change before any other gets it.
    * @default 1
@@ -21,7 +33,7 @@ export type FlexFleetArgs = FlexSharedArgs & {
   readonly maxUnavailable?: number | `${number}%`;
 };
 
-function isHost(entry: FlexConnection | FlexHost): entry is FlexHost {
+function isHost(entry: FlexConnection | FleetHost): entry is FleetHost {
   return isRecord(entry) && "connection" in entry;
 }
 
@@ -32,10 +44,10 @@ export class FlexFleet extends pulumi.ComponentResource {
   /** The hosts' names, wave by wave. Unreachable hosts are in none. */
   readonly waves: readonly (readonly string[])[];
 
-  constructor(name: string, args: FlexFleetArgs, opts?: pulumi.ComponentResourceOptions) {
-    super("aks-bootstrap:index:FlexFleet", name, {}, opts);
+  constructor(name: string, args: FlexFleetArgs, opts: pulumi.ComponentResourceOptions = {}) {
+    super(TYPE, name, {}, opts);
     const { hosts: entries, canary = 1, maxUnavailable = 1, ...shared } = args;
-    const hosts = Object.entries(entries).map(([key, entry]): [string, FlexHost] => [
+    const hosts = Object.entries(entries).map(([key, entry]): [string, FleetHost] => [
       key,
       isHost(entry) ? entry : { connection: entry },
     ]);
@@ -43,10 +55,13 @@ export class FlexFleet extends pulumi.ComponentResource {
     this.waves = explained(`FlexFleet "${name}"`, () => planWaves(reachable, canary, maxUnavailable));
 
     const nodes = new Map<string, FlexNode>();
-    for (const [key, host] of hosts) {
+    const former = formerIdentities(TYPE, name, opts);
+    for (const [key, { formerName, ...host }] of hosts) {
       const previous = this.waves[this.waves.findIndex((wave) => wave.includes(key)) - 1] ?? [];
       const dependsOn = previous.flatMap((earlier) => nodes.get(earlier) ?? []);
-      nodes.set(key, new FlexNode(`${name}-${key}`, { ...shared, ...host }, { parent: this, dependsOn }));
+      const renamed = formerName === undefined ? [] : [{ name: `${name}-${formerName}` }];
+      const aliases = [...renamed, ...childAliases(former, `-${formerName ?? key}`)];
+      nodes.set(key, new FlexNode(`${name}-${key}`, { ...shared, ...host }, { parent: this, dependsOn, aliases }));
     }
     this.nodes = Object.fromEntries(nodes);
     this.registerOutputs();

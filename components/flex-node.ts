@@ -6,6 +6,7 @@ import { mapTree } from "../core/tree";
 import { addressOf, parseConnection } from "../providers/connection";
 import type { Connection, SshConnection } from "../providers/connection";
 import { STATE_VERSION } from "../providers/state";
+import { childAliases, formerIdentities } from "./aliases";
 import { explained } from "./errors";
 import type { Behaviour, FlexNodeArgs } from "./flex-node-args";
 import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
@@ -15,6 +16,8 @@ import { join } from "./join";
 import { NodeFiles } from "./node-files";
 import { withHost } from "./variants";
 import { exact, view } from "./views";
+
+const TYPE = "aks-bootstrap:index:FlexNode";
 
 function readConnection(value: unknown, hasAgent: boolean): Connection {
   const problems: Problem[] = [];
@@ -53,7 +56,7 @@ export class FlexNode extends pulumi.ComponentResource {
   constructor(name: string, args: FlexNodeArgs, opts: pulumi.ComponentResourceOptions = {}) {
     // The engine orders only resources that do something, so the files take over the dependencies.
     const { dependsOn, ...own } = opts;
-    super("aks-bootstrap:index:FlexNode", name, {}, own);
+    super(TYPE, name, {}, own);
     const label = `FlexNode "${name}"`;
     const { config, connection: rawConnection, labels, taints, unreachable = false, ...rawBehaviour } = args;
     const hasAgent = args.agent !== undefined;
@@ -84,8 +87,8 @@ export class FlexNode extends pulumi.ComponentResource {
       name,
       {
         stateVersion: STATE_VERSION,
-        // The URN is one of a kind, even for two nodes of one name under different parents.
-        owner: this.urn.apply((urn) => urn.replace(/\p{Cc}/gu, " ")),
+        // The URN is one of a kind. It goes as a promise, since depending on the component is a cycle.
+        owner: new Promise((resolve) => this.urn.apply((urn) => resolve(urn.replace(/\p{Cc}/gu, " ")))),
         unreachable,
         connection: pulumi.secret(connection),
         plan: pulumi.secret(hidden.plan),
@@ -98,7 +101,7 @@ export class FlexNode extends pulumi.ComponentResource {
         modes: shown.modes,
         settings: shown.settings,
       },
-      { parent: this, dependsOn },
+      { parent: this, dependsOn, aliases: childAliases(formerIdentities(TYPE, name, opts)) },
     );
     if (hasAgent && !unreachable) {
       const agent = behaviour.apply(

@@ -1,4 +1,5 @@
 // What a preview shows of a plan.
+import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { sha256 } from "../core/bytes";
 import { bootPlan } from "../core/custom-data/boot-plan";
@@ -10,7 +11,7 @@ import { digestOf } from "../core/plan/stream";
 import { masker, secretsInFile, secretsInPlan } from "../core/secrets";
 import type { Masker } from "../core/secrets";
 import { showPlaceholders } from "../core/spec/placeholders";
-import { MASK } from "../core/token";
+import { MASK, TOKEN } from "../core/token";
 import type { RenderedSpec, Rendering } from "./rendering";
 
 export type Texts = Record<string, string>;
@@ -71,8 +72,18 @@ export function showFirstBoot(rendering: Rendering): Texts {
   };
 }
 
-/** One encrypted digest for each thing that is masked, so that a diff names the secret that changed. */
-export function fingerprintSecrets(rendering: Rendering): Record<string, pulumi.Output<string>> {
+/**
+ * The engine marks no line when only a component's secret input changes. A digest that is keyed by the
+ * token can be shown: to test a guess against it takes the token, which travels with the other secrets anyway.
+ */
+function fingerprint(text: string, token: string = ""): pulumi.Input<string> {
+  return TOKEN.test(token)
+    ? createHmac("sha256", token).update(text).digest("hex").slice(0, 8)
+    : pulumi.secret(sha256(text));
+}
+
+/** One fingerprint for each thing that is masked, so that a diff names the secret that changed. */
+export function fingerprintSecrets(rendering: Rendering): Record<string, pulumi.Input<string>> {
   const { plan, secrets } = rendering;
   const mask = maskerOf(rendering);
   const { query, curlrc } = bootPlan(plan).settings;
@@ -91,6 +102,8 @@ export function fingerprintSecrets(rendering: Rendering): Record<string, pulumi.
     "hotfix download": (query ?? "") + (curlrc ?? ""),
   };
   return Object.fromEntries(
-    Object.entries(hidden).flatMap(([name, text]) => (text ? [[name, pulumi.secret(sha256(text))]] : [])),
+    Object.entries(hidden).flatMap(([name, text]) =>
+      text ? [[name, fingerprint(text, plan.spec.contract?.bootstrapToken)]] : [],
+    ),
   );
 }

@@ -38,7 +38,8 @@ const RECOVERY_UNIT = toLines(
 );
 
 const CLAIM_ADVICE =
-  "If this resource is that one renamed, give it `aliases` with the old name. Otherwise take the path out of " +
+  "If this resource is that one renamed, give it `aliases` with the old name, or in a fleet `formerName`. " +
+  "Otherwise take the path out of " +
   "one of the two, or destroy the other first.";
 const UNREACHABLE_ADVICE =
   "If the host is gone, set `unreachable: true` on it and run `pulumi up`: it is then skipped, and destroying " +

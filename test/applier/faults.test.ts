@@ -1,0 +1,84 @@
+// The disk-full and power-cut sweeps need root, and are in the lab.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { exists, scratch, snapshot, STATE } from "../support/files";
+import { applyStream } from "../support/node";
+import { EMPTY_PLAN, GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal } from "../support/sweep";
+
+// A kill needs no real disk, and syncing one would take most of the time.
+const MEMORY = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
+
+async function atEveryStep(sweep: Sweep, plan: string, fault: string, before = async (_root: string) => {}) {
+  const verdicts = new Set<string>();
+  for (let at = 1; ; at++) {
+    const root = sweep.fill(scratch({}, MEMORY));
+    await before(root);
+    const { struck, code, step } = await sweep.strike(root, plan, fault, at);
+    if (!struck) return verdicts;
+    if (plan !== EMPTY_PLAN) sweep.assertExitIsTrue(root, code, step);
+    verdicts.add(`${code}`);
+    verdicts.add(await sweep.assertRecovers(root, step));
+    if (fault.startsWith("kill"))
+      assert.ok(!Object.keys(snapshot(root)).join().includes("-stage"), `litter after ${step}`);
+    fs.rmSync(root, { recursive: true });
+  }
+}
+
+describe("the applier under faults", () => {
+  let sweep: Sweep;
+  before(async () => (sweep = await new Sweep().prepare()));
+
+  it("is all old or all new after a kill at any step", async () => {
+    assert.deepEqual([...(await atEveryStep(sweep, GOOD_PLAN, "kill"))].sort(), ["new", "null", "old"]);
+  });
+
+  it("is all old after a kill at any step of a rollback", async () => {
+    assert.deepEqual([...(await atEveryStep(sweep, UNHEALTHY_PLAN, "kill"))].sort(), ["null", "old"]);
+  });
+
+  it("tells the truth when only the shell doing the work is killed", async () => {
+    assert.ok((await atEveryStep(sweep, GOOD_PLAN, "kill-self")).has("3"));
+  });
+
+  for (const fault of ["kill", "fail"]) {
+    it(`is all old after a ${fault} at any step of the recovery from any crash`, async () => {
+      let crashes = 0;
+      for (let at = 1; ; at++) {
+        const crashed = sweep.fill(scratch({}, MEMORY));
+        if (!(await sweep.strike(crashed, GOOD_PLAN, "kill", at)).struck) break;
+        if (!exists(crashed, STATE, "journal")) continue;
+        crashes++;
+        const crash = async (root: string) => void (await sweep.strike(root, GOOD_PLAN, "kill", at), sweep.faults--);
+        assert.ok(!(await atEveryStep(sweep, EMPTY_PLAN, fault, crash)).has("new"));
+      }
+      assert.ok(crashes >= 10, `only ${crashes} steps have an open journal`);
+    });
+  }
+
+  it("restores everything when any one step fails, each rename and sync among them", async () => {
+    const seen = await atEveryStep(sweep, GOOD_PLAN, "fail");
+    assert.ok(seen.has("3") && !seen.has("4"), [...seen].join());
+  });
+
+  it("exits 4 whenever a rollback fails too, and is mended by the next run", async () => {
+    assert.ok((await atEveryStep(sweep, GOOD_PLAN, "fail-on")).has("4"));
+    assert.ok((await atEveryStep(sweep, UNHEALTHY_PLAN, "fail")).has("4"));
+  });
+
+  it("is not blocked by what a crash left", async () => {
+    const root = sweep.fill(scratch());
+    await sweep.strike(root, GOOD_PLAN, "kill", 25);
+    assert.equal((await applyStream(root, GOOD_PLAN)).code, 0);
+    assert.equal(sweep.verdict(root), "new");
+  });
+
+  it("has a sweep that catches a removed journal", async () => {
+    await assert.rejects(
+      atEveryStep(await new Sweep(withoutJournal).prepare(), GOOD_PLAN, "kill"),
+      /is mixed after kill/,
+    );
+  });
+
+  after(() => console.log(`      ${sweep.faults} faults injected`));
+});

@@ -1,0 +1,198 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { APPLIER } from "../../applier/text";
+import { renderCustomData } from "../../core";
+import { exists, modeOf, read, scratch, snapshot, STATE, write } from "../support/files";
+import { asFiles, bootScript } from "../support/node";
+import { until } from "../support/processes";
+import { aks, assertHidden, contract, flex, sample, TOKEN_SECRET } from "../support/specs";
+import { newKey, SshHost } from "../support/ssh-host";
+import { DESTROY, Stack, UP } from "../support/stack";
+
+const PROGRAM = `
+  const config = new NodeConfig("edge", given.spec);
+  const node = new FlexNode(given.name ?? "edge-1", { config, connection: given.connection, ...given.args }, { aliases: given.aliases });
+  Object.assign(exports, { changed: node.changed, skipped: node.skipped, hostKey: node.hostKey });`;
+
+const specWith = (tree) => ({ ...sample, provisioner: flex, files: asFiles(tree) });
+
+describe("a FlexNode under the real engine", () => {
+  describe("as a sudo user, through a bastion", () => {
+    let host: SshHost, bastion: SshHost, stack: Stack, originals, connection;
+    const connectionsDuring = async (work) => {
+      const before = host.connections;
+      await work();
+      return host.connections - before;
+    };
+
+    before(async () => {
+      [host, bastion] = [
+        await new SshHost(scratch({ "/etc/app.conf": ["host's", 0o640] })).listen(),
+        await new SshHost().listen(),
+      ];
+      originals = snapshot(host.root);
+      connection = { ...host.connection, proxy: { ...bastion.hop, privateKey: undefined, password: bastion.password } };
+      stack = await Stack.create(PROGRAM, {
+        spec: specWith({ "/etc/app.conf": "v1\n", "/etc/leaves": "v1\n" }),
+        connection,
+      });
+    });
+
+    it("previews without a connection, and is created with one", async () => {
+      assert.deepEqual([await connectionsDuring(stack.preview), await connectionsDuring(stack.up)], [0, 1]);
+      assert.deepEqual(
+        [read(host.root, "/etc/app.conf"), modeOf(host.root, "/etc/aks-flex-node/config.json")],
+        ["v1\n", 0o600],
+      );
+      const { changed, hostKey } = await stack.outputs();
+      assert.deepEqual(
+        [changed.includes("/etc/app.conf"), hostKey, host.commands],
+        [true, host.key.public, ["sudo -n bash -s"]],
+      );
+    });
+
+    it("was sent the same applier, byte for byte, as custom data holds", () => {
+      const applierIn = (text: string) => /^set -- [^\n]*\n(.*?)^#aks-bootstrap-plan/ms.exec(text)![1];
+      const carried = ["ubuntu", "flatcar"].map((distro) => bootScript(renderCustomData({ ...sample, distro })));
+      assert.deepEqual([host.inputs[0], ...carried].map(applierIn), [APPLIER, APPLIER, APPLIER]);
+    });
+
+    it("does nothing when nothing changed, even after a refresh", async () => {
+      assert.deepEqual([await connectionsDuring(stack.up), await connectionsDuring(stack.refresh)], [0, 1]);
+      await stack.assertNoChange();
+    });
+
+    it("shows an update file by file, and removes a file that left the spec", async () => {
+      assert.match(
+        await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }) }).preview(),
+        /Files: \(update\)[^]*app.conf *: *\s+- v1\s+\+ v2|Files: \(update\)[^]*"v1\\n" => "v2\\n"/,
+      );
+      await stack.up();
+      assert.deepEqual((await stack.outputs()).changed, ["/etc/app.conf", "/etc/leaves"]);
+      assert.deepEqual([read(host.root, "/etc/app.conf"), exists(host.root, "/etc/leaves")], ["v2\n", false]);
+    });
+
+    it("finds drift in content and mode without mending it, and then mends it", async () => {
+      const wanted = snapshot(host.root);
+      write(host.root, { "/etc/app.conf": "edited" });
+      fs.chmodSync(`${host.root}/etc/aks-flex-node/config.json`, 0o644);
+      await stack.refresh();
+      assert.equal(read(host.root, "/etc/app.conf"), "edited");
+      assert.equal((await stack.preview()).match(/differs on the host/g)?.length, 2);
+      await stack.up();
+      assert.deepEqual(snapshot(host.root), wanted);
+      await stack.assertNoChange();
+    });
+
+    it("rolls back a change that fails its health check, and keeps the old state", async () => {
+      const wanted = snapshot(host.root);
+      const healthCheck = { command: "grep -i token etc/aks-bootstrap/bootstrap.yaml; exit 1" };
+      stack.set({ spec: specWith({ "/etc/app.conf": "v3\n" }), args: { healthCheck } });
+      await stack.fails(/everything was restored[^]*bootstrapToken: abcdef.\[secret\]/);
+      assert.deepEqual(snapshot(host.root), wanted);
+      assert.doesNotMatch(
+        await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }), args: {} }).preview(),
+        /Files: \(update\)/,
+      );
+    });
+
+    it("agrees with the node at the next up when the connection drops, even if the change is withdrawn", async () => {
+      const healthCheck = { command: "until [ -e go ]; do sleep 0.05; done; rm go" };
+      const failing = stack
+        .set({ spec: specWith({ "/etc/app.conf": "v4\n" }), args: { healthCheck } })
+        .fails(/reply was lost/);
+      await until("the health check", () => exists(host.root, STATE, "check"));
+      host.cutConnections();
+      await failing;
+      await stack.exported();
+      write(host.root, { go: "" });
+      await until("the node to finish alone", () => !exists(host.root, STATE, "journal"));
+      assert.equal(read(host.root, "/etc/app.conf"), "v4\n");
+      await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }), args: {} }).up();
+      assert.equal(read(host.root, "/etc/app.conf"), "v2\n");
+    });
+
+    it("stops when the host's key changes, until the new one is given", async () => {
+      host.key = newKey();
+      await stack.fails(
+        /host key of .* has changed from SHA256:\S{43} to SHA256:\S{43}/,
+        "refresh",
+        "--yes",
+        "--skip-preview",
+      );
+      connection = { ...connection, hostKey: `${host.key.public} a comment` };
+      await stack.set({ connection }).up();
+    });
+
+    it("is never replaced for a new key, user, bastion or address", async () => {
+      const { ino } = fs.statSync(`${host.root}/etc/app.conf`);
+      host.clientKey = newKey();
+      connection = { ...host.connection, host: "localhost", user: "other" };
+      assert.doesNotMatch(await stack.set({ connection }).up(), /replace/);
+      assert.deepEqual([fs.statSync(`${host.root}/etc/app.conf`).ino, (await stack.outputs()).changed], [ino, []]);
+    });
+
+    it("refuses a renamed resource, naming the first, and takes it with an alias", async () => {
+      const wanted = snapshot(host.root);
+      await stack.set({ name: "edge-one" }).fails(/claimed by urn:\S+::edge-1\s[^]*aliases/);
+      assert.deepEqual(snapshot(host.root), wanted);
+      await stack.set({ aliases: [{ name: "edge-1" }] }).up();
+      assert.deepEqual(snapshot(host.root), wanted);
+    });
+
+    it("gives back the host's originals when destroyed, and has leaked nothing", async () => {
+      await stack.exported();
+      assert.equal(await connectionsDuring(stack.destroy), 1);
+      assert.deepEqual([snapshot(host.root), await stack.resources()], [originals, []]);
+      for (const secret of [TOKEN_SECRET, bastion.password, host.clientKey.private.split("\n")[1]])
+        assertHidden(stack.transcript, secret);
+    });
+  });
+
+  it("gives its files to another machine at a new address, and forgets a host that is gone", async () => {
+    const [first, second] = [await new SshHost().listen(), await new SshHost().listen()];
+    const stack = await Stack.create(PROGRAM, { spec: specWith({}), connection: first.connection });
+    await stack.up();
+    await stack.set({ connection: { ...second.connection, connectTimeoutSeconds: 2 } }).up();
+    assert.deepEqual(snapshot(second.root), snapshot(first.root));
+
+    second.drops = Infinity;
+    await stack.fails(/cannot be reached[^]*`unreachable: true`/, ...DESTROY);
+    const attempts = second.connections;
+    await stack.set({ spec: specWith({ "/a": "waits" }), args: { unreachable: true } }).up("--refresh=false");
+    await stack.refresh();
+    await stack.destroy();
+    assert.equal(second.connections, attempts);
+  });
+
+  it("refuses, in the preview, what must never reach a host", async () => {
+    const stack = await Stack.create(PROGRAM, { spec: sample, connection: { root: "node" } });
+    await stack.fails(/config.provisioner: must be named/, "preview");
+    await stack.set({ spec: { ...sample, provisioner: aks } }).fails(/aks provisions new AKS images only/, "preview");
+    await stack
+      .set({ spec: specWith({}), args: { restart: ["a b"] } })
+      .fails(/restart\[0\]: must be a unit/, "preview");
+    await stack
+      .set({ args: {}, connection: { host: "h", privatekey: "x" } })
+      .fails(/connection.privatekey: .*"privateKey"/, "preview");
+    assert.ok(!exists(stack.folder, "node"));
+  });
+
+  it("previews with an unknown address and an unknown CA", async () => {
+    const stack = await Stack.create(
+      `const later = (name, value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, name, { value, later: undefined }).later;
+      const config = new NodeConfig("edge", { ...given.spec, contract: { ...given.spec.contract, caCert: later("ca", given.spec.contract.caCert) } });
+      new FlexNode("edge-1", { config, connection: { root: later("root", "node") }, labels: { rack: later("rack", "b") } });`,
+      { spec: specWith({}) },
+    );
+    assert.match(
+      await stack.preview(),
+      /Files: \(create\)[^]*rack *: "?\[unknown\]|Files: \(create\)[^]*rack *: \[\s+\[0\]: "unknown"/,
+    );
+    await stack.must(...UP);
+    assert.deepEqual(JSON.parse(read(stack.folder, "node/etc/aks-flex-node/config.json")).node.labels, {
+      ...contract.labels,
+      rack: "b",
+    });
+  });
+});

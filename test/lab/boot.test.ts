@@ -1,0 +1,191 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { renderCustomData } from "../../core";
+import { exists, read, STATE, write } from "../support/files";
+import { image, Repo, script } from "../support/hotfixes";
+import { SCRIPTS } from "../support/node";
+import { must, until } from "../support/processes";
+import { aks, assertHidden, contract, filesOf, sample, TOKEN_SECRET } from "../support/specs";
+import { staticHost } from "../support/static-host";
+import { labCluster } from "./cluster";
+import { cloudInit, Guest, NO_CLOUD_INIT, overlay, service } from "./guest";
+
+const COMPLETE = `${SCRIPTS}/provision.complete`;
+const FIXED = script("cse_main.sh", "fixed");
+const NO_KUBELET = { contract, provisioner: { kind: "custom", startKubelet: false } };
+
+/** Lays a config onto a root with the real Ignition, run in a throwaway chroot. */
+async function ignite(root: string, spec) {
+  const tools = overlay({
+    "/config.ign": atob(renderCustomData(spec)),
+    "/usr/sbin/setfiles": ["#!/bin/sh\ncat >/dev/null\n", 0o755],
+    "/sysroot/.keep": "",
+  });
+  write(root, { "/etc/selinux/config": "SELINUXTYPE=targeted\n" });
+  const stages = `mount --bind ${root} ${tools}/sysroot; mount -t proc proc ${tools}/proc; mount --bind /dev ${tools}/dev
+    for stage in fetch-offline files; do
+      IGNITION_CONFIG_FILE=/config.ign chroot ${tools} /usr/lib/dracut/modules.d/30ignition/ignition -platform file -stage $stage -root /sysroot -log-to-stdout
+    done`;
+  const log = await must("unshare", ["-mn", "bash", "-ec", stages]);
+  assert.match(log, /Ignition finished successfully/);
+  assert.doesNotMatch(log, /WARNING|CRITICAL|ERROR|unused key/i);
+}
+
+async function assertRegistered(guest: Guest, cluster) {
+  const { metadata, spec } = await cluster.joined(guest);
+  assert.deepEqual([metadata.labels.team, metadata.labels["example.com/accelerator"]], ["ml", "a100"]);
+  assert.deepEqual(spec.taints[0], { key: "sku", value: "gpu", effect: "NoSchedule" });
+  const argv = await guest.sh("tr '\\0' '\\n' </proc/$(systemctl show -P MainPID kubelet)/cmdline");
+  assert.ok(argv.split("\n").includes("--eviction-hard=memory.available<500Mi,nodefs.inodesFree<5%"), argv);
+  assert.equal(read(guest.root, SCRIPTS, "provision.sh"), FIXED);
+}
+
+describe("a first boot", () => {
+  let repo: Repo;
+  before(() => (repo = new Repo().fixEverything()).build());
+  afterEach(Guest.stopAll);
+
+  it("under cloud-init, with provision.complete, ends in a real kubelet registering; a reboot rewrites nothing", async () => {
+    const cluster = labCluster();
+    const spec = repo.spec({}, { ...sample, contract: cluster.contract });
+    const guest = await cluster.guest({ ...image(), [COMPLETE]: "", ...cloudInit(spec) }).boot();
+    await assertRegistered(guest, cluster);
+    assertHidden(await guest.sh("cat /var/log/cloud-init*.log; journalctl"), TOKEN_SECRET);
+    await guest.sh(
+      "systemd-analyze verify --man=no --recursive-errors=no kubelet.service systemd-nspawn@kube1.service",
+    );
+
+    const stamps = () =>
+      [...Object.keys(filesOf(spec)), `${STATE}/status`].map((path) => fs.statSync(guest.root + path).ctimeMs);
+    const before = stamps();
+    await guest.reboot();
+    assert.deepEqual([stamps(), await guest.sh("systemctl is-enabled kubelet")], [before, "enabled"]);
+
+    write(guest.root, { "/etc/sysctl.d/90-gpu.conf": "captured", ...cloudInit(spec, "vm-2") });
+    await guest.reboot();
+    assert.equal(read(guest.root, "/etc/sysctl.d/90-gpu.conf"), sample.files[0].content);
+  });
+
+  it("under Ignition, with cloud-init off, ends in a real kubelet registering", async () => {
+    const cluster = labCluster();
+    const guest = cluster.guest({ ...image("flatcar"), ...NO_CLOUD_INIT });
+    const usr = await must("find", [`${guest.root}/usr`, "-type", "f", "-printf", "."]);
+    await ignite(
+      guest.root,
+      repo.spec({ delivery: "delta" }, { ...sample, distro: "flatcar", contract: cluster.contract }),
+    );
+    await assertRegistered(await guest.boot(), cluster);
+    await guest.sh("systemd-analyze verify --man=no --recursive-errors=no aks-bootstrap.service");
+    assert.equal((await must("find", [`${guest.root}/usr`, "-type", "f", "-printf", "."])).length, usr.length);
+  });
+
+  it("under Ignition holds back kubelet, the controller and the machines when it fails", async () => {
+    const names = ["kubelet", "aks-node-controller", "systemd-nspawn@kube1"];
+    const units = Object.fromEntries(
+      names.map((name) => [`/etc/systemd/system/${name}.service`, service("touch /ran")]),
+    );
+    const guest = new Guest({ ...image("ubuntu"), ...NO_CLOUD_INIT, ...units }).enable(...names);
+    await ignite(guest.root, repo.spec({ required: true }, { distro: "acl" }));
+    await guest.boot();
+    assert.deepEqual(
+      [exists(guest.root, "ran"), await guest.sh("systemctl is-failed aks-bootstrap")],
+      [false, "failed"],
+    );
+    write(guest.root, image("acl"));
+    await guest.reboot();
+    assert.ok(exists(guest.root, "ran"));
+  });
+
+  for (const mood of ["up", "down", "slow", "wrong"]) {
+    it(`with a hotfix by url provisions when the host is ${mood}`, async () => {
+      const guest = new Guest(image());
+      const host = await staticHost(repo.channel, guest.hostAddress);
+      host.mood = () => mood;
+      const spec = repo.spec(
+        { delivery: "url", url: `${host.url}?sig=the-signature-text`, timeoutSeconds: 2 },
+        NO_KUBELET,
+      );
+      write(guest.root, { ...cloudInit(spec), "/etc/ssl/certs/ca-certificates.crt": host.cert });
+      await guest.boot();
+      assert.deepEqual(
+        [read(guest.root, SCRIPTS, "provision.sh") === FIXED, host.requests.length],
+        mood === "up" ? [true, 1] : [false, 3],
+      );
+      assert.ok(exists(guest.root, "/var/lib/kubelet/bootstrap-kubeconfig"));
+      assertHidden(await guest.sh("cat /var/log/cloud-init*.log; journalctl"), "the-signature-text");
+    });
+  }
+
+  describe("with a stand-in for aks-node-controller", () => {
+    const LAUNCHER = `${SCRIPTS}/aks-node-controller-launcher.sh`;
+    // Like the real one it does nothing without a config. Unlike it, it has no guard of its own against a second run.
+    const PROVISION = `#!/bin/bash\n[ -f ${SCRIPTS}/aks-node-controller-config.json ] || exit 0
+      echo "$(tail -n 1 ${SCRIPTS}/provision.sh) $(umask)" >>/provisioned; sleep 1; touch ${COMPLETE}\n`;
+    const unit = (program: string, after: string) =>
+      `[Unit]\nDefaultDependencies=no\nAfter=${after}\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=${program}\n[Install]\nWantedBy=basic.target\n`;
+    const runs = (guest: Guest) => (exists(guest.root, "provisioned") ? read(guest.root, "provisioned") : "");
+
+    const images = {
+      "enabled, having run before us": { enabled: true, program: "/opt/provision", after: "local-fs.target" },
+      "enabled, waiting behind us": { enabled: true, program: LAUNCHER, after: "cloud-init.service" },
+      "disabled, with a launcher": { enabled: false, program: LAUNCHER, after: "cloud-init.service" },
+      "disabled, without a launcher": { enabled: false, program: "/opt/provision", after: "cloud-init.service" },
+    };
+    function guestOf({ enabled, program, after }, tree) {
+      const guest = new Guest({
+        ...image(),
+        [program]: [PROVISION, 0o755],
+        "/etc/systemd/system/aks-node-controller.service": unit(program, after),
+        ...tree,
+      });
+      return enabled ? guest.enable("aks-node-controller") : guest;
+    }
+    const spec = (rest = {}) => repo.spec({}, { contract, provisioner: aks, ...rest });
+
+    for (const [name, kind] of Object.entries(images)) {
+      it(`provisions once, with the patched script: ${name}`, async () => {
+        const guest = await guestOf(kind, cloudInit(spec())).boot();
+        await until("provisioning", () => exists(guest.root, COMPLETE));
+        await guest.reboot();
+        assert.equal(runs(guest), "echo fixed 0022\n");
+      });
+
+      it(`never runs on an image with provision.complete: ${name}`, async () => {
+        const guest = await guestOf(kind, { ...cloudInit(spec()), [COMPLETE]: "" }).boot();
+        await guest.reboot();
+        assert.deepEqual([runs(guest), exists(guest.root, "/etc/aks-bootstrap/bootstrap.yaml")], ["", true]);
+      });
+
+      it(`never runs after a mixed rollback, until the next boot has mended it: ${name}`, async () => {
+        const brokenMv =
+          '#!/bin/sh\ncase "$*" in *stage/new/*) /bin/mv -ft "$2" "$3"; exit 1;; *stage/old/*) exit 1;; esac\nexec /bin/mv "$@"\n';
+        const guest = await guestOf(kind, { ...cloudInit(spec()), "/usr/local/bin/mv": [brokenMv, 0o755] }).boot();
+        assert.deepEqual(
+          [runs(guest), JSON.parse(read(guest.root, "/var/log/azure/aks/provision.json")).ExitCode],
+          ["", "4"],
+        );
+        fs.rmSync(`${guest.root}/usr/local/bin/mv`);
+        await guest.reboot();
+        await until("provisioning", () => exists(guest.root, COMPLETE));
+        assert.deepEqual(
+          [runs(guest), exists(guest.root, "/var/log/azure/aks/provision.json")],
+          ["echo fixed 0022\n", false],
+        );
+      });
+    }
+
+    for (const enabled of [true, false]) {
+      it(`provisions once under Ignition, its unit ${enabled ? "enabled" : "disabled"}`, async () => {
+        const guest = guestOf(
+          { enabled, program: LAUNCHER, after: "local-fs.target" },
+          { ...image("acl"), ...NO_CLOUD_INIT },
+        );
+        await ignite(guest.root, spec({ distro: "acl" }));
+        await guest.boot();
+        await until("provisioning", () => exists(guest.root, COMPLETE));
+        await guest.reboot();
+        assert.equal(runs(guest), "echo fixed 0022\n");
+      });
+    }
+  });
+});

@@ -1,0 +1,134 @@
+// Faults that take a real file system, and so root.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { read, scratch, snapshot, write } from "../support/files";
+import { applyFiles, applyStream, streamOf } from "../support/node";
+import { must, run } from "../support/processes";
+import { GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal, withoutSync } from "../support/sweep";
+import { applierInput } from "../../core/plan/invocation";
+import { mount } from "./guest";
+
+async function ext4() {
+  const folder = scratch();
+  const [image, root] = [join(folder, "disk"), join(folder, "root")];
+  await must("mkfs.ext4", ["-q", image, "8M"]);
+  // Nothing reaches this disk unless it is synced.
+  const options = ["-o", "loop,noauto_da_alloc,commit=300"];
+  mount(root, ...options, image);
+  const remount = async () => {
+    await must("umount", [root]);
+    await must("mount", [...options, image, root]);
+  };
+  return { root, remount };
+}
+
+async function cutPowerAtEveryStep(sweep: Sweep, plan: string) {
+  const { root, remount } = await ext4();
+  const verdicts = new Set();
+  for (let at = 1, struck = true; struck; at++) {
+    for (const name of fs.readdirSync(root)) fs.rmSync(join(root, name), { recursive: true });
+    sweep.fill(root);
+    await remount();
+    const result = await sweep.strike(root, plan, "power", at, { FAULT_DISK: root });
+    struck = result.struck;
+    // The last round cuts the power just after the applier has answered.
+    if (!struck) await must("xfs_io", ["-x", "-c", "shutdown", root]);
+    await remount();
+    const verdict = await sweep.assertRecovers(root, result.step);
+    if (!struck) sweep.assertExitIsTrue(root, result.code, "a cut just after the end");
+    verdicts.add(verdict);
+  }
+  return [...verdicts];
+}
+
+describe("the applier on a real disk", () => {
+  let sweep: Sweep;
+  before(async () => (sweep = await new Sweep().prepare()));
+  after(() => console.log(`      ${sweep.faults} faults injected`));
+
+  it("is all old or all new after a power cut at any step, or of its rollback", async () => {
+    assert.deepEqual(
+      [await cutPowerAtEveryStep(sweep, GOOD_PLAN), await cutPowerAtEveryStep(sweep, UNHEALTHY_PLAN)],
+      [["old", "new"], ["old"]],
+    );
+  });
+
+  it("has a power sweep that catches a removed sync, and a removed journal", async () => {
+    await assert.rejects(cutPowerAtEveryStep(await new Sweep(withoutSync).prepare(), GOOD_PLAN), /power at step/);
+    await assert.rejects(
+      cutPowerAtEveryStep(await new Sweep(withoutJournal).prepare(), GOOD_PLAN),
+      /is mixed after power/,
+    );
+  });
+
+  for (const [what, option, usedField, unit] of [
+    ["space", "size", "blocks", 4096],
+    ["inodes", "nr_inodes", "files", 1],
+  ]) {
+    it(`restores everything at every amount of free ${what}, and is not blocked afterwards`, async () => {
+      const root = sweep.fill(mount(join(scratch(), "root"), "-t", "tmpfs", "-o", "size=8M,nr_inodes=999", "tmpfs"));
+      const stats = fs.statfsSync(root);
+      const used = stats[usedField] - (unit === 1 ? stats.ffree : stats.bfree);
+      let free = 0;
+      for (; ; free++, sweep.faults++) {
+        await must("mount", ["-o", `remount,${option}=${(used + free + 1) * unit}`, root]);
+        const { code, output } = await applyStream(root, GOOD_PLAN);
+        assert.ok(code === 0 || code === 3, output);
+        sweep.assertExitIsTrue(root, code, `${free} free`);
+        if (code === 0) break;
+      }
+      assert.ok(free > 8, `it fitted in ${free}`);
+    });
+  }
+
+  it("restores everything when a file is immutable or a folder read-only", async () => {
+    const { root } = await ext4();
+    const before = snapshot(write(root, { "/a/1": "old", "/b/2": "old" }));
+    const change = () => applyFiles(root, { "/a/1": "new", "/b/2": "new" });
+    for (const [block, unblock] of [
+      ["chattr +i b/2", "chattr -i b/2"],
+      ["chattr +a b/2", "chattr -a b/2"],
+      ["mount -o bind,ro b b", "umount b"],
+    ]) {
+      await must("bash", ["-c", block], { cwd: root });
+      const { code, output } = await change();
+      await must("bash", ["-c", unblock], { cwd: root });
+      assert.deepEqual([code, snapshot(root)], [3, before], output);
+    }
+    assert.equal((await change()).code, 0);
+  });
+
+  it("keeps a file's SELinux label through a change, a rollback and a giving back, and makes root its owner", async () => {
+    const root = write((await ext4()).root, { "/etc/a": "old" });
+    const label = "system_u:object_r:bin_t:s0";
+    await must("setfattr", ["-n", "security.selinux", "-v", label, `${root}/etc/a`]);
+    await must("bash", ["-c", "chown 7:7 etc etc/a; chmod g+s etc"], { cwd: root });
+    const state = async () => [
+      read(root, "etc/a"),
+      await must("getfattr", ["--only-values", "-n", "security.selinux", `${root}/etc/a`]),
+      await must("stat", ["-c%u:%g", `${root}/etc/a`]),
+    ];
+    await applyFiles(root, { "/etc/a": "bad" }, { owner: "me", check: "false", patience: "9" });
+    assert.deepEqual(await state(), ["old", label, "7:7"]);
+    await applyFiles(root, { "/etc/a": "new" }, { owner: "me" });
+    assert.deepEqual(await state(), ["new", label, "0:0"]);
+    await applyFiles(root, {}, { owner: "me" });
+    assert.deepEqual(await state(), ["old", label, "7:7"]);
+  });
+
+  it("needs nothing of /tmp", async () => {
+    const root = mount("/run/root", "-t", "tmpfs", "tmpfs");
+    const input = applierInput(
+      "apply",
+      root,
+      streamOf({ files: [{ path: "/a", content: "x".repeat(200_000) }] }, { check: "true", patience: "9" }),
+    );
+    const { code, output } = await run(
+      "unshare",
+      ["-m", "bash", "-c", "mount -t tmpfs -o ro,noexec tmpfs /tmp && bash -s"],
+      { input },
+    );
+    assert.equal(code, 0, output);
+  });
+});

@@ -1,0 +1,10 @@
+const cleanups: (() => unknown)[] = [];
+
+/** Runs `cleanup` when the run ends, last in first out. */
+export function atEnd(cleanup: () => unknown) {
+  cleanups.push(cleanup);
+}
+
+export async function runCleanups() {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+}

@@ -1,0 +1,34 @@
+# Loaded through BASH_ENV. Counts the applier's steps, and makes one of them go wrong.
+#   FAULT_LOG    a file that gets one line for each step
+#   FAULT_AT     the step to strike, from 1
+#   FAULT        kill: the whole process group; kill-self: just this subshell; fail: this step;
+#                fail-on: this step and every later one; power: shut the file system down, and kill
+# shellcheck shell=bash
+
+fault_step() {
+  local steps
+  echo "$*" >>"$FAULT_LOG"
+  mapfile steps <"$FAULT_LOG"
+  ((${#steps[@]} == FAULT_AT)) || [[ $FAULT == fail-on && ${#steps[@]} -gt $FAULT_AT ]] || return 0
+  case $FAULT in
+    kill) kill -9 0 ;;
+    kill-self) kill -9 "$BASHPID" ;;
+    power) xfs_io -x -c shutdown "$FAULT_DISK" && kill -9 0 ;;
+  esac
+  echo "$1: injected error" >&2
+  return 1
+}
+
+for tool in install mkdir rm rmdir ln cp chmod sync sha256sum stat base64 timeout; do
+  eval "$tool() { fault_step $tool \"\$@\" && command $tool \"\$@\"; }"
+done
+
+# Each rename is a step of its own, as it is to the kernel.
+mv() {
+  [[ $1 == -ft ]] || { fault_step mv "$@" && command mv "$@"; return; }
+  local file code=0
+  for file in "${@:3}"; do
+    fault_step mv "$file" && command mv -ft "$2" "$file" || code=1
+  done
+  return "$code"
+}

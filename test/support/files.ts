@@ -1,0 +1,42 @@
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { atEnd } from "./cleanup";
+
+export const TOP = join(__dirname, "../..");
+export const FIXTURES = join(TOP, "test/fixtures");
+export const STATE = "/var/lib/aks-bootstrap";
+
+/** Content by path; `[content, mode]` where the mode is not 0644. */
+export type Tree = Record<string, string | Buffer | [string | Buffer, number]>;
+
+export function write(root: string, tree: Tree) {
+  for (const [path, entry] of Object.entries(tree)) {
+    const [content, mode] = Array.isArray(entry) ? entry : [entry, 0o644];
+    fs.mkdirSync(dirname(join(root, path)), { recursive: true });
+    fs.writeFileSync(join(root, path), content);
+    fs.chmodSync(join(root, path), mode);
+  }
+  return root;
+}
+
+export function scratch(tree: Tree = {}, parent = tmpdir()) {
+  const folder = fs.mkdtempSync(join(parent, "aks-test-"));
+  atEnd(() => fs.rmSync(folder, { recursive: true, force: true }));
+  return write(folder, tree);
+}
+
+export const read = (...path: string[]) => fs.readFileSync(join(...path), "utf8");
+export const exists = (...path: string[]) => fs.existsSync(join(...path));
+export const modeOf = (...path: string[]) => fs.statSync(join(...path)).mode & 0o7777;
+
+/** Every file as "mode content", but for the applier's own state. */
+export function snapshot(root: string, skip = /^\/var\/lib\/aks-bootstrap\//): Record<string, string> {
+  const paths = fs.readdirSync(root, { recursive: true, encoding: "utf8" }).map((path) => `/${path}`);
+  const files = paths.filter((path) => !skip.test(path) && fs.lstatSync(root + path).isFile()).sort();
+  return Object.fromEntries(
+    files.map((path) => [path, `${modeOf(root, path).toString(8)} ${fs.readFileSync(root + path, "latin1")}`]),
+  );
+}
+
+export const NOTHING_SKIPPED = /^$/;

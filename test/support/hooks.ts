@@ -1,0 +1,3 @@
+import { runCleanups } from "./cleanup";
+
+export const mochaHooks = { afterAll: runCleanups };

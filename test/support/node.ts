@@ -1,0 +1,63 @@
+// Runs the applier, and whole boot scripts, against a throwaway root.
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { renderCustomData } from "../../core";
+import { applierInput } from "../../core/plan/invocation";
+import { directPlan, planNode } from "../../core/plan/plan-node";
+import { parseReport } from "../../core/plan/report";
+import { encodePlan } from "../../core/plan/stream";
+import { scratch } from "./files";
+import type { Tree } from "./files";
+import { run } from "./processes";
+import type { RunOptions } from "./processes";
+
+export const SCRIPTS = "/opt/azure/containers";
+
+export const OS_RELEASE = {
+  ubuntu: 'NAME="Ubuntu"\nID=ubuntu\nID_LIKE=debian\n',
+  azurelinux: "ID=azurelinux\n",
+  osguard: 'ID=azurelinux\nVARIANT_ID="osguard"\n',
+  acl: "ID=azurelinux\nVARIANT_ID=azurecontainerlinux\n",
+  flatcar: "ID=flatcar\nID_LIKE=coreos\n",
+};
+
+export function streamOf(spec, settings = {}) {
+  const plan = directPlan(planNode({ distro: "ubuntu", ...spec }));
+  return encodePlan({ ...plan, settings: { ...plan.settings, ...settings } });
+}
+
+export const asFiles = (tree: Tree) =>
+  Object.entries(tree).map(([path, entry]) => {
+    const [content, mode] = Array.isArray(entry) ? entry : [entry, 0o644];
+    return { path, content, permissions: mode.toString(8).padStart(4, "0") };
+  });
+
+async function withReport(running: ReturnType<typeof run>) {
+  const result = await running;
+  return { ...result, lines: parseReport(result.stdout)?.lines ?? [] };
+}
+
+export function applyStream(root: string, stream: string, options: RunOptions & { mode?: "apply" | "dry-run" } = {}) {
+  return withReport(
+    run("bash", ["--norc", "-s"], { input: applierInput(options.mode ?? "apply", root, stream), ...options }),
+  );
+}
+
+export const applyFiles = (root: string, tree: Tree, settings = {}, options = {}) =>
+  applyStream(root, streamOf({ files: asFiles(tree) }, settings), options);
+
+/** The script that cloud-init or Ignition would run, opened without our own decoder. */
+export function bootScript(customData: string) {
+  const data = Buffer.from(customData, "base64");
+  if (data[0] !== "{".charCodeAt(0)) return gunzipSync(data).toString().replace("#cloud-boothook\n", "");
+  const { source } = JSON.parse(data.toString()).storage.files[0].contents;
+  return gunzipSync(Buffer.from(source.split(",")[1], "base64")).toString();
+}
+
+export function boot(root: string, spec, env: NodeJS.ProcessEnv = {}) {
+  const script = join(scratch({ script: bootScript(renderCustomData(spec)) }), "script");
+  // In a group of its own, which is all that an injected kill can reach.
+  return withReport(
+    run("bash", [script, root], { env: { ...process.env, INSTANCE_ID: "vm-1", ...env }, detached: true }),
+  );
+}

@@ -1,0 +1,107 @@
+// A Pulumi project in a scratch folder, run by the real CLI on a local backend.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { delimiter, join } from "node:path";
+import { offlineEnvironment, pulumiFolder } from "../../scripts/pulumi-cli/install";
+import { read, scratch, TOP, write } from "./files";
+import { start } from "./processes";
+
+const PRELUDE = `const pulumi = require("@pulumi/pulumi");
+const { NodeConfig, NodePool, FlexNode, FlexFleet } = require("pulumi-aks-bootstrap");
+const given = require("./given.json");
+`;
+
+function standIns() {
+  const launcher = (name) =>
+    `#!/bin/sh\nexec node --require '${require.resolve("tsx/cjs")}' '${TOP}/test/stand-ins/${name}.ts' "$@"\n`;
+  return scratch(
+    Object.fromEntries(["azure-native", "command"].map((name) => [`pulumi-resource-${name}`, [launcher(name), 0o755]])),
+  );
+}
+
+export class Stack {
+  /** Everything that the CLI has printed so far. */
+  transcript = "";
+  env: NodeJS.ProcessEnv = {};
+  readonly home = scratch({ "azure.json": '{"calls": [], "scaleSets": {}}' });
+
+  constructor(public folder: string) {}
+
+  /** `program` is JavaScript that sees the package's components, `pulumi`, and the `given` values. */
+  static async create(program: string, given = {}) {
+    const folder = scratch({
+      "Pulumi.yaml": "name: test\nruntime: {name: nodejs, options: {typescript: false}}\n",
+      "package.json": "{}",
+      "index.js": PRELUDE + program,
+      "given.json": JSON.stringify(given),
+    });
+    fs.symlinkSync(join(TOP, "node_modules"), join(folder, "node_modules"));
+    return Stack.open(folder);
+  }
+
+  static async open(folder: string) {
+    const stack = new Stack(folder);
+    const cli = [standIns(), await pulumiFolder()].join(delimiter);
+    stack.env = { ...offlineEnvironment(cli, stack.home), AZURE_STAND_IN: join(stack.home, "azure.json") };
+    await stack.must("stack", "init", "dev");
+    return stack;
+  }
+
+  set(changes) {
+    write(this.folder, {
+      "given.json": JSON.stringify({ ...JSON.parse(read(this.folder, "given.json")), ...changes }),
+    });
+    return this;
+  }
+
+  /** Starts the CLI in a process group of its own. */
+  start(...args: string[]) {
+    const env = { ...this.env, PULUMI_STACK: "dev" };
+    return start("pulumi", [...args, "--non-interactive", "--color", "never"], {
+      cwd: this.folder,
+      env,
+      detached: true,
+    });
+  }
+
+  async run(...args: string[]) {
+    const result = await this.start(...args).result;
+    this.transcript += result.output;
+    return result;
+  }
+
+  async must(...args: string[]) {
+    const { code, stdout, output } = await this.run(...args);
+    assert.equal(code, 0, output);
+    return args[0] === "stack" ? stdout : output;
+  }
+
+  async fails(message: RegExp, ...args: string[]) {
+    const { code, output } = await this.run(...(args.length > 0 ? args : UP));
+    assert.notEqual(code, 0, output);
+    assert.match(output, message);
+    return output;
+  }
+
+  up = (...flags: string[]) => this.must(...UP, ...flags);
+  preview = () => this.must("preview", "--diff");
+  assertNoChange = () => this.must("preview", "--diff", "--expect-no-changes");
+  refresh = () => this.must("refresh", "--yes", "--skip-preview", "--diff");
+  destroy = () => this.must(...DESTROY);
+  exported = () => this.must("stack", "export");
+  outputs = async () => JSON.parse(await this.must("stack", "output", "--json"));
+  resources = async () => JSON.parse(await this.exported()).deployment.resources ?? [];
+
+  get azure() {
+    return JSON.parse(read(this.home, "azure.json"));
+  }
+
+  editAzure(edit) {
+    const azure = this.azure;
+    edit(azure);
+    write(this.home, { "azure.json": JSON.stringify(azure) });
+  }
+}
+
+export const UP = ["up", "--yes", "--skip-preview", "--diff"];
+export const DESTROY = ["destroy", "--yes", "--skip-preview"];

@@ -1,0 +1,49 @@
+// Each folder of fixtures/cases holds a spec, beside the files that it gives or the reason why it is refused.
+// UPDATE_CASES=1 rewrites what is expected.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { loadSpec, renderCustomData } from "../../core";
+import { exists, FIXTURES, read, scratch, snapshot, write } from "../support/files";
+import { boot } from "../support/node";
+import { filesOf, refusal } from "../support/specs";
+
+const SENSELESS = ["other-aks", "osguard-flex", "acl-flex", "flatcar-flex"];
+
+function assertExpected(folder: string, name: string, actual: string) {
+  if (process.env.UPDATE_CASES) write(folder, { [name]: actual });
+  assert.equal(actual, read(folder, name));
+}
+
+describe("each distro with each provisioner", () => {
+  for (const distro of ["ubuntu", "azurelinux", "osguard", "acl", "flatcar", "other"]) {
+    for (const name of ["custom", "aks", "flex"].map((kind) => `${distro}-${kind}`)) {
+      const folder = join(FIXTURES, "cases", name);
+      const load = () => loadSpec(join(folder, "spec.yaml"));
+
+      if (SENSELESS.includes(name)) {
+        it(`${name} is refused`, () =>
+          assertExpected(folder, "refused.txt", `${refusal(load).replace(`${folder}/`, "")}\n`));
+        continue;
+      }
+      it(`${name} gives its expected files`, async () => {
+        const root = scratch();
+        assert.equal((await boot(root, load())).code, 0);
+        const files = Object.entries(snapshot(root));
+        assertExpected(
+          folder,
+          "expected.txt",
+          files.map(([path, entry]) => `==> ${path} 0${entry.replace(" ", "\n")}`).join(""),
+        );
+        assert.deepEqual(
+          Object.keys(filesOf(load())),
+          files.map(([path]) => path),
+        );
+        assert.equal(
+          atob(renderCustomData(load())).startsWith('{"ignition":{"version":"3.3.0"}'),
+          ["acl", "flatcar"].includes(distro),
+        );
+        assert.equal(exists(root, "usr"), ["ubuntu", "azurelinux", "other"].includes(distro));
+      });
+    }
+  }
+});
