@@ -57,5 +57,6 @@ export default defineConfig(
   mayNotImport(["providers/**"], typesOnly("^@pulumi/"), "/(applier|components|cli)(/|$)"),
   mayNotImport(["components/**"], typesOnly("^@pulumi/(?!pulumi$)"), "/(applier|cli)(/|$)"),
   mayNotImport(["cli/**"], "^@pulumi/", "^ssh2", "/(applier|components)(/|$)", "/providers(?!/transports/local$)"),
+  mayNotImport(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),
   mayNotImport(["examples/**"], "^\\.\\./"),
 );

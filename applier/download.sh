@@ -29,7 +29,7 @@ fetch_file() {
 # A hosted stream gives files and nothing else: its settings are read into a throwaway.
 read_hosted_plan() {
   local -A plan_setting
-  read_plan "$fetched_text"
+  read_plan < <(echo "$fetched_text")
 }
 
 want_download() {

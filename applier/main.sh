@@ -56,7 +56,7 @@ survive_signals() {
 run_locked() {
   survive_signals
   if [[ $run_mode != recover ]]; then
-    read_plan "$(cat)" || refuse_plan plan 'cut short, or of an unknown version'
+    read_plan || refuse_plan plan 'cut short, or of an unknown version'
   fi
   if [[ -d $state_folder ]]; then
     flock -w "${plan_setting[wait]-120}" 9 || refuse_plan "${state_folder:1}" 'another applier holds the lock'
@@ -93,7 +93,7 @@ applier_main() {
   resolve_path /var/lib/aks-bootstrap
   local state_folder=$resolved_path stage_name=.aks-bootstrap-stage
   local journal_file=$state_folder/journal scratch_file=$state_folder/scratch ledger_file=$state_folder/ledger
-  [[ $run_mode == dry-run ]] || install -dm 700 "$state_folder"
+  [[ $run_mode == dry-run || -d $state_folder ]] || install -dm 700 "$state_folder"
   [[ -d $state_folder ]] && exec 9<"$state_folder"
 
   # The report is held back until the end, so the work never waits on a connection.
@@ -109,5 +109,6 @@ applier_main() {
   return "$exit_code"
 }
 
-# One line, because over SSH the next line of standard input is already the plan.
-applier_main "$@"; exit
+# In custom data the plan comes next.
+applier_main "$@"
+exit

@@ -38,11 +38,10 @@ sweep_scratch() {
   for target in ${journal_list[replace]} ${journal_list[create]}; do
     stages[${target%/*}/$stage_name]=1
   done
-  rm -rf "${!stages[@]}"
+  remove_recovery
+  rm -rf "${!stages[@]}" "$scratch_file"
   # shellcheck disable=SC2086
   [[ ${journal_list[folder]} ]] && rmdir ${journal_list[folder]} 2>/dev/null
-  remove_recovery
-  rm -f "$scratch_file"
 }
 
 recover_journal() {

@@ -34,13 +34,15 @@ make_stages() {
   for folder in "${changed_folders[@]}"; do
     count_new_folders "$folder"
     ((folder_count)) && missing+=("$folder")
+    # A power cut can leave a stage that no list names.
+    [[ -e $folder/$stage_name ]] && rm -rf "${folder:?}/$stage_name"
     tops+=("$folder/$stage_name") parts+=("$folder/$stage_name"/{new,old})
   done
   add_journal_lines folder "$spare_folders"
   write_records journal "$journal_lines" >"$scratch_file" || return
   [[ ! ${missing[*]} ]] || install -d "${missing[@]}" || return
   # Plain mkdir fails on a stage that someone else made; g-s keeps a folder's group off our files.
-  rm -rf "${tops[@]}" && mkdir -m u=rwx,go=,g-s "${tops[@]}" "${parts[@]}" || return
+  mkdir -m u=rwx,go=,g-s "${tops[@]}" "${parts[@]}" || return
   for folder in "${!folder_old[@]}"; do
     # The empty copy carries the SELinux label over to the new file.
     # shellcheck disable=SC2086

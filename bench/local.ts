@@ -14,7 +14,7 @@ export async function applyOnDisk(): Promise<Row[]> {
   const rows: Row[] = [];
   for (const count of [20, 200]) {
     const [input, cwd] = [tarOf(count), folderWith()];
-    const [ours = NaN, peer] = await race(21, await replacer(count, { root: folderWith() }), () =>
+    const [ours = NaN, peer] = await race(21, await replacer(count, { root: folderWith() }, ""), () =>
       run("sh", ["-c", "tar -x && sync"], { input, cwd }),
     );
     rows.push({

@@ -28,7 +28,7 @@ export async function overSsh(sshd: Sshd): Promise<Row[]> {
   const [input, target] = [tarOf(20), folderWith()];
   const [ours = NaN, floor, ansible] = await race(
     5,
-    await replacer(20, { ...sshd.connection, root: folderWith() }),
+    await replacer(20, { ...sshd.connection, root: folderWith() }, "bench"),
     () => run("ssh", [...sshd.options, "127.0.0.1", `tar -xC ${target} && sync`], { input }),
     ansibleCopy(sshd),
   );

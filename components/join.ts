@@ -21,7 +21,7 @@ function releaseOf({ version = "", url, sha256 }: Agent): Release {
 }
 
 /** @pulumi/command ignores host keys unless it is given one, so it gets those that we saw. */
-function pinned(connection: SshConnection, keys: KnownKeys): types.input.remote.ConnectionArgs {
+function pinned(connection: SshConnection, keys: KnownKeys = {}): types.input.remote.ConnectionArgs {
   const { proxy, sudo: _sudo, connectTimeoutSeconds: _timeout, root: _root, ...hop } = connection;
   return { ...hop, hostKey: keys[addressOf(hop)], proxy: proxy && { ...proxy, hostKey: keys[proxyKeyName(proxy)] } };
 }

@@ -19,7 +19,8 @@ const provider: pulumi.dynamic.ResourceProvider = {
 export class NodeFiles extends pulumi.dynamic.Resource {
   declare readonly changed: pulumi.Output<Results["changed"]>;
   declare readonly skipped: pulumi.Output<Results["skipped"]>;
-  declare readonly knownKeys: pulumi.Output<Results["knownKeys"]>;
+  /** Undefined under a user's mocks. */
+  declare readonly knownKeys: pulumi.Output<Results["knownKeys"] | undefined>;
   declare readonly installation: pulumi.Output<Results["installation"]>;
 
   constructor(

@@ -107,7 +107,7 @@ export async function read(id: string, props: Properties): Promise<dynamic.ReadR
   const state = readState(props);
   if (state.unreachable) return { id, props: storable(state) };
   const report = await withSession(state, state, "dry-run", (session) => session.apply(unpackStream(state.plan)));
-  const differences = report.lines.filter(({ action }) => action === "applied" || action === "pending");
+  const differences = report.lines.filter(({ action }) => ["applied", "pending", "refused"].includes(action));
   const marks = differences.map(({ subject, reason }): [string, string] => [
     subject,
     reason === "created" ? "[missing on the host]" : "[differs on the host]",

@@ -17,7 +17,7 @@ import type { Transport } from "./transports/transport";
 
 export interface Session extends Transport {
   readonly knownKeys: KnownKeys;
-  /** Runs the applier, and throws unless it succeeds. */
+  /** Runs the applier, and throws if it fails. */
   apply(stream: string): Promise<Report>;
 }
 
@@ -65,7 +65,8 @@ async function runApplier(transport: Transport, mode: RunMode, stream: string): 
       `The applier's reply was lost. The node finishes or rolls back by itself; run \`pulumi up\` again.\n${stderr}`.trim(),
     );
   }
-  if (report.exitCode === EXIT.ok) return report;
+  // To a refresh, what would be refused is one more way in which the host differs.
+  if (report.exitCode === EXIT.ok || (mode === "dry-run" && report.exitCode === EXIT.refused)) return report;
   const isClaimed = report.lines.some(({ reason }) => reason.startsWith("claimed by "));
   const message = [describeFailure(report), ...(isClaimed ? [CLAIM_ADVICE] : [])].join("\n");
   throw report.exitCode === EXIT.refused || report.exitCode === EXIT.restored

@@ -4,7 +4,7 @@ import { gunzip, gzip } from "../core/bytes";
 import { MAX_STREAM_BYTES } from "../core/limits";
 import { isRecord } from "../core/tree";
 
-export const STATE_VERSION: 1 = 1;
+export const STATE_VERSION = 1;
 
 const texts = z.record(z.string(), z.string());
 

@@ -4,7 +4,9 @@ export type RunMode = "apply" | "dry-run";
 
 /** What `bash -s` is fed, locally and over SSH: its arguments, the applier, and the plan. */
 export function applierInput(mode: RunMode, root: string | undefined, stream: string): string {
-  return `set -- ${mode} ${shellQuote(root ?? "")}\n${APPLIER}${stream}`;
+  // From a pipe, bash reads a script one byte at a time, but `read -N` takes it whole.
+  const load = `read -rN ${APPLIER.length} applier && eval "$applier"; exit 2`;
+  return `set -- ${mode} ${shellQuote(root ?? "")}; ${load}\n${APPLIER}${stream}`;
 }
 
 export function shellQuote(text: string): string {

@@ -84,6 +84,16 @@ describe("a FlexNode under the real engine", () => {
       await stack.assertNoChange();
     });
 
+    it("takes a file that has become a folder for drift, and then refuses to replace it", async () => {
+      const file = `${host.root}/etc/app.conf`;
+      fs.rmSync(file);
+      fs.mkdirSync(file);
+      await stack.refresh();
+      await stack.fails(/refused \/etc\/app.conf: is a directory/);
+      fs.rmdirSync(file);
+      await stack.up();
+    });
+
     it("rolls back a change that fails its health check, and keeps the old state", async () => {
       const wanted = snapshot(host.root);
       const healthCheck = { command: "grep -i token etc/aks-bootstrap/bootstrap.yaml; exit 1" };

@@ -112,7 +112,8 @@ export class Sweep {
 function cut(pattern: RegExp, replacement: string) {
   return (script: string) => {
     assert.match(script, pattern);
-    return script.replace(pattern, replacement);
+    // Padded, because the applier's length is sent ahead of it.
+    return script.replace(pattern, (found) => replacement.padEnd(found.length));
   };
 }
 

@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { dirname, join } from "node:path";
+import { parseArguments } from "../../cli/arguments";
+import { COMMANDS } from "../../cli/commands";
+import { loadSpec } from "../../core";
+import { readPayload } from "../../core/hotfix/payload";
+import { readSourceMap } from "../../core/hotfix/source-map";
+import { publicApi } from "../support/api";
+import { exists, read, scratch, TOP } from "../support/files";
+import { must } from "../support/processes";
+import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
+
+const PAGES = ["README.md", ...fs.readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
+const ALL = PAGES.map((page) => read(TOP, page)).join("\n");
+const blocks = (language: string) =>
+  Array.from(ALL.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms")), (match) => match[1]);
+
+/** What the examples take as given. */
+const GIVEN = `declare const apiServer: string, caCert: string, bootstrapToken: string, kubeconfig: string, privateKey: string,
+  resourceGroupName: string, subnetId: string, sshPublicKey: string, galleryImageId: string, clusterResourceId: string,
+  agentSha256: string, edgeConfig: import("pulumi-aks-bootstrap").NodeConfig;`;
+
+describe("the docs", () => {
+  it("have TypeScript that compiles, and a unit test that passes", async () => {
+    const sources = Object.fromEntries(blocks("ts").map((code, index) => [`${index}.ts`, code]));
+    const config = { extends: join(TOP, "tsconfig.json"), include: ["*.ts"] };
+    const cwd = scratch({
+      ...sources,
+      "given.d.ts": GIVEN,
+      "tsconfig.json": JSON.stringify(config),
+      "node.yaml": SAMPLE_TEXT,
+    });
+    fs.symlinkSync(join(TOP, "node_modules"), join(cwd, "node_modules"));
+    await must("node_modules/.bin/tsc", [], { cwd });
+    await must("node_modules/.bin/tsx", [Object.keys(sources).find((name) => sources[name].includes("node:assert"))!], {
+      cwd,
+    });
+  });
+
+  it("have YAML that is read as what it claims to be", () => {
+    const readers = { "distro:": loadSpec, "version:": readSourceMap, "#cloud-config": readPayload };
+    assert.ok(blocks("yaml").length >= 3);
+    for (const text of blocks("yaml")) assert.ok(readers[text.split(/\s/)[0]](specFile(text)));
+  });
+
+  it("have command lines that the CLI takes, as do its help and the example workflow", () => {
+    const workflow = read(TOP, "examples/hotfix-workflow.yml").replace(/\n +--/g, " --");
+    const text = [...blocks("sh"), workflow, ...COMMANDS.map(({ example }) => example)].join("\n");
+    const lines = Array.from(text.matchAll(/(?:^| )aks-bootstrap ([a-z][^|>\n]*)/gm), (match) => match[1].trim());
+    assert.ok(lines.length > 15);
+    for (const line of lines) {
+      const command = COMMANDS.find(({ name }) => line.startsWith(name))!;
+      parseArguments(command, line.slice(command.name.length).trim().split(/ +/));
+    }
+  });
+
+  it("name every argument and flag", () => {
+    const names = publicApi()
+      .members.filter(({ name }) => !name.startsWith("Bootstrap"))
+      .map(({ symbol }) => symbol.name);
+    const flags = COMMANDS.flatMap((command) => Object.keys(command.flags).map((flag) => `--${flag}`));
+    const code = ALL.match(/`[^`\n]+`/g)!
+      .join(" ")
+      .split(/[^\w$-]+/);
+    assert.deepEqual(
+      [...new Set([...names, ...flags])].filter((name) => !code.includes(name)),
+      [],
+    );
+  });
+
+  it("promise the paths and modes that nodes get", () => {
+    const promised = Array.from(
+      read(TOP, "docs/contract.md").matchAll(/^\| .* \| `(\S+)` \| (0\d{3}) /gm),
+      ([, path, mode]) =>
+        `${path.replace("UNITS", "/usr/local/lib/systemd/system").replace("MACHINE", "kube1")} ${mode}`,
+    );
+    const specs = ["custom", "aks", "flex"].map((kind) =>
+      loadSpec(join(TOP, `test/fixtures/cases/ubuntu-${kind}/spec.yaml`)),
+    );
+    const written = specs.flatMap((spec) => Object.entries(filesOf(spec)).map(([path, { mode }]) => `${path} ${mode}`));
+    assert.deepEqual(promised.sort(), [...new Set(written), "/var/lib/aks-bootstrap/status 0600"].sort());
+  });
+
+  it("have no broken links", () => {
+    for (const page of PAGES) {
+      for (const [, target] of read(TOP, page).matchAll(/\]\(([^)#:]+)[)#]/g))
+        assert.ok(exists(TOP, dirname(page), target), `${page}: ${target}`);
+    }
+  });
+});
