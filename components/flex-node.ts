@@ -112,7 +112,9 @@ export class FlexNode extends pulumi.ComponentResource {
 
     this.changed = files.changed;
     this.skipped = files.skipped;
-    this.hostKey = connection.apply((known) => files.knownKeys.apply((keys) => keys?.[addressOf(known)]));
+    this.hostKey = pulumi.unsecret(
+      connection.apply((known) => files.knownKeys.apply((keys) => keys?.[addressOf(known)])),
+    );
     this.registerOutputs({ changed: this.changed, skipped: this.skipped });
   }
 }

@@ -29,8 +29,9 @@ export class NodeFiles extends pulumi.dynamic.Resource {
     opts: pulumi.CustomResourceOptions,
   ) {
     const results = { changed: undefined, skipped: undefined, knownKeys: undefined, installation: undefined };
+    // The known keys are listed by address, which may be secret.
     // Under `--replace`, a delete that came last would undo the new resource's files.
-    const options = { ...opts, additionalSecretOutputs: [...SECRET_NAMES], deleteBeforeReplace: true };
+    const options = { ...opts, additionalSecretOutputs: [...SECRET_NAMES, "knownKeys"], deleteBeforeReplace: true };
     super(provider, name, { ...inputs, ...results }, options, "aks-bootstrap", "Files");
   }
 }

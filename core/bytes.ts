@@ -14,6 +14,10 @@ export function gzip(content: string | Uint8Array): Buffer {
   return Buffer.from(portableGzip(content, { level: 9 }));
 }
 
+export function isGzip(content: Uint8Array): boolean {
+  return content[0] === 0x1f && content[1] === 0x8b;
+}
+
 export function gunzip(content: Uint8Array, maxBytes: number): Buffer {
   try {
     return gunzipSync(content, { maxOutputLength: maxBytes });

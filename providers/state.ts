@@ -13,7 +13,7 @@ const inputsSchema = z.object({
   /** The resource's name in the node's ledger. */
   owner: z.string(),
   unreachable: z.boolean(),
-  /** Secret. Parsed only when it is used, so that an unreachable host needs no valid one. */
+  /** Secret. Parsed only when it is used. */
   connection: z.unknown(),
   /** Secret: the applier's stream, packed. */
   plan: z.string(),

@@ -1,4 +1,5 @@
 import { customDataOf, packCustomData } from "../../core/custom-data/render";
+import { leftToPool } from "../../core/plan/plan-node";
 import type { NodePlan } from "../../core/plan/plan-node";
 import { EXIT } from "../../core/plan/report";
 import { formatField, SpecError } from "../../core/problems";
@@ -13,7 +14,7 @@ function check(file: string, asCustomData: boolean): readonly Problem[] {
   return withSpecFile(file, (plan: NodePlan) => {
     if (asCustomData) packCustomData(plan);
     else plan.hotfix.everyDistro();
-    return plan.warnings;
+    return [...plan.warnings, ...leftToPool(plan)];
   });
 }
 

@@ -1,6 +1,6 @@
 // For cloud-init: a boothook, which runs earliest. cloud-init cuts the first line before it runs the rest.
-import { gunzip, gzip } from "../bytes";
-import { MAX_STREAM_BYTES } from "../limits";
+import { gunzip, gzip, isGzip } from "../bytes";
+import { MAX_BOOT_SCRIPT_BYTES } from "../limits";
 
 const FIRST_LINE = "#cloud-boothook\n";
 
@@ -9,7 +9,6 @@ export function wrapInBoothook(script: string): Buffer {
 }
 
 export function unwrapBoothook(data: Buffer): string | undefined {
-  const isGzip = data.toString("hex", 0, 2) === "1f8b";
-  const text = (isGzip ? gunzip(data, MAX_STREAM_BYTES) : data).toString("latin1");
+  const text = (isGzip(data) ? gunzip(data, MAX_BOOT_SCRIPT_BYTES) : data).toString("latin1");
   return text.startsWith(FIRST_LINE) ? text.slice(FIRST_LINE.length) : undefined;
 }

@@ -1,7 +1,7 @@
 // For Flatcar and ACL: Ignition lays down the boot script, and a unit that runs it.
 import { z } from "zod";
 import { gunzip, gzip } from "../bytes";
-import { MAX_STREAM_BYTES } from "../limits";
+import { MAX_BOOT_SCRIPT_BYTES } from "../limits";
 import { dependentUnits, NODE_PATHS } from "../node-paths";
 import { toLines } from "../render/formats";
 import type { Spec } from "../spec/schema";
@@ -70,5 +70,5 @@ export function unwrapIgnition(data: Buffer): string | undefined {
   }
   const file = filesSchema.safeParse(config).data?.storage.files.find(({ path }) => path === SCRIPT_PATH);
   const packed = file && Buffer.from(file.contents.source.slice(DATA_URL.length), "base64");
-  return packed && gunzip(packed, MAX_STREAM_BYTES).toString("latin1");
+  return packed && gunzip(packed, MAX_BOOT_SCRIPT_BYTES).toString("latin1");
 }

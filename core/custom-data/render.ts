@@ -3,10 +3,10 @@ import { gzip, sha256 } from "../bytes";
 import { usesIgnition } from "../distros";
 import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../limits";
 import type { Plan } from "../plan/plan";
-import { planNode, requireComplete } from "../plan/plan-node";
+import { leftToPool, planNode } from "../plan/plan-node";
 import type { NodePlan } from "../plan/plan-node";
 import { encodeFile, encodePlan } from "../plan/stream";
-import { refuse } from "../problems";
+import { refuse, throwIfAny } from "../problems";
 import type { Spec, SpecInput } from "../spec/schema";
 import { bootPlan } from "./boot-plan";
 import { renderBootScript } from "./boot-script";
@@ -66,7 +66,7 @@ export function packCustomData(nodePlan: NodePlan): string {
 }
 
 export function customDataOf(nodePlan: NodePlan): string {
-  requireComplete(nodePlan);
+  throwIfAny(leftToPool(nodePlan));
   return packCustomData(nodePlan);
 }
 

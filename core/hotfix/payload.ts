@@ -1,7 +1,7 @@
 // A payload: AgentBaker's template-free cloud-config.
 import { stringify } from "yaml";
 import { z } from "zod";
-import { decodeBase64, gunzip, gzip } from "../bytes";
+import { decodeBase64, gunzip, gzip, isGzip } from "../bytes";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
 import { MAX_FILE_BYTES } from "../limits";
@@ -24,9 +24,12 @@ const entrySchema = z.strictObject({
 
 const payloadSchema = z.strictObject({ write_files: z.array(entrySchema) });
 
-function decode({ encoding, content }: z.output<typeof entrySchema>): Buffer {
+function decode({ path, encoding, content }: z.output<typeof entrySchema>): Buffer {
   const bytes = Buffer.from(content);
   if (encoding === "gzip") return gunzip(bytes, MAX_FILE_BYTES);
+  if (!encoding && isGzip(bytes) && !path.endsWith("gz")) {
+    refuse("is gzip data; add encoding: gzip, or give it as base64 to write it as it is");
+  }
   return encoding === "base64" ? (decodeBase64(bytes.toString()) ?? refuse("is not base64")) : bytes;
 }
 

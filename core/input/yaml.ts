@@ -2,7 +2,7 @@
 import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
 import type { CST, ParsedNode, Scalar, YAMLMap } from "yaml";
 import { decodeBase64 } from "../bytes";
-import { MAX_YAML_DEPTH, MAX_YAML_ITEMS } from "../limits";
+import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MAX_YAML_DEPTH, MAX_YAML_ITEMS, MIB } from "../limits";
 import { formatField, SpecError } from "../problems";
 import type { FieldPath, Problem } from "../problems";
 import { isList, isRecord } from "../tree";
@@ -13,12 +13,22 @@ export type ScalarRule = (typed: string, resolved: unknown, path: FieldPath) => 
 
 const asTyped: ScalarRule = (typed, resolved) => (resolved === null ? undefined : typed);
 
+/** Names what pasting from a web page leaves behind. The library's message is cut before it quotes the text. */
+function explain(message: string, text: string): string {
+  if (text.trimStart().startsWith("```")) return "it starts with a Markdown fence; remove the ``` lines";
+  const hint = text.includes("\u00a0")
+    ? "; the file has a non-breaking space, which YAML does not take for a space"
+    : "";
+  return message.replace(/: .*| \\.*/s, "") + hint;
+}
+
 export class YamlDocument {
   readonly value: unknown;
   private readonly lineCounter: LineCounter = new LineCounter();
   private readonly offsets: Map<string, number> = new Map();
   private readonly anchors: Map<string, ParsedNode> = new Map();
   private items: number = 0;
+  private characters: number = 0;
 
   constructor(
     text: string,
@@ -73,8 +83,7 @@ export class YamlDocument {
     const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false });
     const documents = [...composer.compose(this.tokenize(text))];
     const [error] = documents.flatMap((document) => document.errors);
-    // The library's messages go on to quote the text, which may be secret.
-    if (error) this.refuseAt(error.pos[0], `is not valid YAML: ${error.message.replace(/: .*| \\.*/s, "")}`);
+    if (error) this.refuseAt(error.pos[0], `is not valid YAML: ${explain(error.message, text)}`);
     const [first, second] = documents.filter(({ contents }) => contents && contents.range[0] < contents.range[1]);
     if (second) this.refuseAt(second.range[0], "holds a second YAML document; keep one in a file");
     return first?.contents ?? null;
@@ -121,6 +130,10 @@ export class YamlDocument {
   }
 
   private convertScalar(node: Scalar.Parsed, path: FieldPath): unknown {
+    this.characters += node.source.length;
+    if (this.characters > MAX_PLAN_BYTES + MAX_FILE_BYTES) {
+      this.refuseAt(node.range[0], `has aliases that take the plan past its limit of ${MAX_PLAN_BYTES / MIB} MiB`);
+    }
     const tag = node.tag?.replace("tag:yaml.org,2002:", "!!");
     if (tag === "!!binary") return decodeBase64(node.source) ?? this.refuseAt(node.range[0], "is not base64", path);
     if (tag && !/^!!(str|int|float|bool|null)$/.test(tag)) {

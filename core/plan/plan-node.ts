@@ -94,15 +94,15 @@ function hotfixSettings({ hotfix, imageVersion, customImage }: Spec): Settings {
 
 /** The plan as it goes over SSH or into a folder: whole files, for any distro. */
 export function directPlan(plan: NodePlan): Plan {
-  requireComplete(plan);
+  throwIfAny(leftToPool(plan));
   return { settings: plan.settings, files: plan.files, sections: plan.hotfix.everyDistro() };
 }
 
-/** An `aks` spec may leave some facts to its `NodePool`; without one, they are missing. */
-export function requireComplete({ spec: { provisioner } }: NodePlan): void {
-  if (provisioner?.kind !== "aks") return;
-  const missing = POOL_FACTS.filter((field) => provisioner[field] === undefined);
-  throwIfAny(
-    missing.map((field) => ({ path: ["provisioner", field], message: "is required, unless a NodePool fills it in" })),
-  );
+/** What an `aks` spec leaves to its `NodePool`. Without one, these are problems. */
+export function leftToPool({ spec: { provisioner } }: NodePlan): Problem[] {
+  const missing = provisioner?.kind === "aks" ? POOL_FACTS.filter((field) => provisioner[field] === undefined) : [];
+  return missing.map((field) => ({
+    path: ["provisioner", field],
+    message: "is required, unless a NodePool fills it in",
+  }));
 }

@@ -301,6 +301,7 @@ describe("a hotfix on a node", () => {
       [{ encoding: "gz+b64" }, /encoding: must be base64 or gzip/],
       [{ encoding: "base64", content: "not base64!" }, /is not base64/],
       [{ encoding: "gzip" }, /is not whole gzip/],
+      [{ content: Buffer.from([0x1f, 0x8b, 8]) }, /is gzip data; add encoding/],
       [{ owner: "nobody" }, /owner: must be root/],
       [{ permissions: "4755" }, /octal mode/],
       [{ permissions: "0000" }, /octal mode/],

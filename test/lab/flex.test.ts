@@ -2,12 +2,11 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
 import { join } from "node:path";
-import { create } from "../../providers";
-import { packStream } from "../../providers/state";
 import { atEnd } from "../support/cleanup";
 import { exists, modeOf, read, scratch, snapshot, STATE, write } from "../support/files";
-import { asFiles, streamOf } from "../support/node";
+import { asFiles } from "../support/node";
 import { must, start, until } from "../support/processes";
+import { createOn } from "../support/provider";
 import { assertHidden, contract, flex, sample, TOKEN_SECRET } from "../support/specs";
 import { newKey } from "../support/ssh-host";
 import { DESTROY, Stack, UP } from "../support/stack";
@@ -100,26 +99,13 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
 
   describe("logging in", () => {
     let host: Host;
-    const plan = packStream(streamOf(version("v1")));
-    const createWith = (changes) =>
-      create({
-        stateVersion: 1,
-        owner: "test",
-        unreachable: false,
-        connection: { ...host.connection, ...changes },
-        plan,
-        redact: [],
-        address: "",
-        files: {},
-        modes: {},
-        settings: {},
-      });
+    const createWith = (changes) => createOn({ ...host.connection, ...changes });
     before(async () => (host = await new Host().boot()));
 
     it("works with tcsh and fish as the login shell", async () => {
       for (const shell of ["tcsh", "fish"]) {
-        await host.sh(`chsh -s /usr/bin/${shell} ops; rm -f /opt/app/b.conf`);
-        assert.ok((await createWith({})).outs.changed.includes("/opt/app/b.conf"));
+        await host.sh(`chsh -s /usr/bin/${shell} ops; rm -f /a`);
+        assert.ok((await createWith({})).outs.changed.includes("/a"));
       }
     });
 

@@ -210,6 +210,8 @@ describe("a spec", () => {
   it("is refused when the YAML is ambiguous or broken, without printing the token", () => {
     for (const [from, to, message] of [
       ["team: ml", "team: ml\n    team: other", /contract.labels.team: is given twice/],
+      ["distro: ", "distro:\u00a0", /non-breaking space/],
+      ["distro: ", "```yaml\ndistro: ", /Markdown fence/],
       ["nspawn:", "---\nnspawn:", /second YAML document/],
       ["bootstrapToken: ", "bootstrapToken: *", /alias with no anchor/],
       ["bootstrapToken: ", "bootstrapToken: !vault ", /YAML tag/],

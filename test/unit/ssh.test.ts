@@ -1,25 +1,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { create } from "../../providers";
-import { packStream } from "../../providers/state";
 import { read } from "../support/files";
-import { streamOf } from "../support/node";
+import { createOn } from "../support/provider";
 import { newKey, SshHost } from "../support/ssh-host";
-
-const plan = packStream(streamOf({ files: [{ path: "/a", content: "here" }] }));
-const createOn = (connection) =>
-  create({
-    stateVersion: 1,
-    owner: "test",
-    unreachable: false,
-    connection,
-    plan,
-    redact: [],
-    address: "",
-    files: {},
-    modes: {},
-    settings: {},
-  });
 
 describe("the SSH transport", () => {
   let host: SshHost;
