@@ -75,7 +75,7 @@ export async function oneHost({ connection }: Sshd): Promise<Row[]> {
 async function fleetOf(
   count: number,
   { connection }: Sshd,
-): Promise<Record<"preview" | "up" | "memory" | "state", number>> {
+): Promise<Record<"preview" | "up" | "unsaved" | "memory" | "state", number>> {
   const fleet = await project(`const { FlexFleet, NodeConfig } = require("pulumi-aks-bootstrap");
     new FlexFleet("f", { config: new NodeConfig("c", given.spec), hosts: given.hosts, maxUnavailable: "25%" });`);
   const hosts = Object.fromEntries(
@@ -87,12 +87,17 @@ async function fleetOf(
     spec: { ...sample, files: [{ path: "/round", content: String(round) }] },
   });
   const [preview = NaN, up = NaN] = await race(
-    3,
+    1,
     (round) => fleet.pulumi(["preview"], given(round)),
     (round) => fleet.pulumi(UP, given(round)),
   );
   const state = JSON.stringify(JSON.parse(await fleet.pulumi(["stack", "export"], given(-1)))).length / count / 1024;
-  return { preview, up, state, memory: await peakMemory("pulumi", UP, fleet.options) };
+  // The local backend writes the whole state at each step. This shows the cost without that.
+  fleet.options.env.PULUMI_SKIP_CHECKPOINTS = "true";
+  const memory = await peakMemory("pulumi", UP, fleet.options);
+  const start = performance.now();
+  await fleet.pulumi(UP, given(-2));
+  return { preview, up, state, memory, unsaved: performance.now() - start };
 }
 
 export async function manyHosts(sshd: Sshd): Promise<Row[]> {
@@ -108,6 +113,7 @@ export async function manyHosts(sshd: Sshd): Promise<Row[]> {
   return [
     row("`pulumi preview`, 200 hosts", "ms", "preview", 12),
     row("`pulumi up`, 200 hosts", "ms", "up", 12),
+    row("the same, with `PULUMI_SKIP_CHECKPOINTS`", "ms", "unsaved"),
     row("its memory, all of Pulumi's processes", "MB", "memory"),
     row("its state, for each host", "KB", "state"),
   ];

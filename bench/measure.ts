@@ -82,7 +82,7 @@ export async function race(
   return times.map(median);
 }
 
-/** The most megabytes that a command and its children held at once, sampled every 20 ms. */
+/** The most megabytes that a command and its children held at once, sampled every 50 ms. */
 export async function peakMemory(
   command: string,
   args: readonly string[],
@@ -97,7 +97,7 @@ export async function peakMemory(
       const total = (id: number): number =>
         rows.reduce((sum, [own = 0, parent, rss = 0]) => sum + (own === id ? rss : parent === id ? total(own) : 0), 0);
       peak = Math.max(peak, total(pid) / 1024);
-    }, 20);
+    }, 50);
   };
   await run(command, args, { ...options, onStart }).finally(() => clearInterval(timer));
   return peak;

@@ -115,6 +115,7 @@ export class FlexNode extends pulumi.ComponentResource {
     this.hostKey = pulumi.unsecret(
       connection.apply((known) => files.knownKeys.apply((keys) => keys?.[addressOf(known)])),
     );
-    this.registerOutputs({ changed: this.changed, skipped: this.skipped });
+    // The files hold the outputs already, and storing them here would write the state once more for each host.
+    this.registerOutputs();
   }
 }

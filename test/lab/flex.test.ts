@@ -198,7 +198,9 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
 
     it("converges by cancel and up --refresh after pulumi is killed", async () => {
       const { old, next, child } = await pauseAt(PHASES["between two renames"]);
-      process.kill(-child.pid!, "SIGKILL");
+      // Its plugins are in process groups of their own, and would outlive it.
+      const plugins = (await must("ps", ["-o", "pid=", "--ppid", String(child.pid)])).split("\n").map(Number);
+      for (const group of [child.pid!, ...plugins]) process.kill(-group, "SIGKILL");
       await once(child, "exit");
       resume();
       await idle(host);

@@ -5,7 +5,7 @@ set -euo pipefail
 [[ $EUID == 0 ]] || { echo 'The lab boots containers and mounts file systems, so it needs root.' >&2; exit 1; }
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-aks-bootstrap
-host_packages=(mmdebstrap systemd-container iproute2 e2fsprogs xfsprogs attr openssh-client)
+host_packages=(mmdebstrap systemd-container iproute2 e2fsprogs xfsprogs attr openssh-client procps)
 guest_packages=systemd,systemd-sysv,udev,dbus,cloud-init,openssh-server,systemd-container,iproute2,procps,sudo
 guest_packages+=,containerd,curl,ca-certificates,tcsh,fish,ignition
 
