@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { collect, refuse, SpecError, startsWith } from "../core/problems";
-import type { Problem } from "../core/problems";
+import { refuse, startsWith, under } from "../core/problems";
 import { SECRET } from "../core/spec/placeholders";
 import { mapTree } from "../core/tree";
 import { addressOf, parseConnection } from "../providers/connection";
@@ -20,9 +19,7 @@ import { exact, view } from "./views";
 const TYPE = "aks-bootstrap:index:FlexNode";
 
 function readConnection(value: unknown, hasAgent: boolean): Connection {
-  const problems: Problem[] = [];
-  const connection = collect(problems, ["connection"], () => parseConnection(mapTree(value, (item) => item)));
-  if (!connection) throw new SpecError(problems);
+  const connection = under(["connection"], () => parseConnection(mapTree(value, (item) => item)));
   return hasAgent && connection.root !== undefined
     ? refuse("cannot be installed into a root folder", ["agent"])
     : connection;

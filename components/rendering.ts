@@ -67,7 +67,7 @@ function unknownPaths(tree: unknown): FieldPath[] {
 }
 
 /** Runs a validation. Returns nothing when it trips over a value that is not known yet. */
-export function unlessUnknown<T>(value: unknown, validate: () => T): T | undefined {
+function unlessUnknown<T>(value: unknown, validate: () => T): T | undefined {
   try {
     return validate();
   } catch (error) {

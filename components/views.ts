@@ -35,7 +35,7 @@ export function exact<T>(rendered: Promise<RenderedSpec>, render: (rendering: Re
   return known.apply(() => result).apply(([value]) => value);
 }
 
-export function maskerOf({ plan }: Rendering): Masker {
+function maskerOf({ plan }: Rendering): Masker {
   return masker(secretsInPlan(bootPlan(plan)));
 }
 

@@ -64,6 +64,14 @@ export function collect<T>(problems: Problem[], path: FieldPath, work: () => T):
   }
 }
 
+/** Runs `work`, putting the problems that it throws under `path`. */
+export function under<T extends object>(path: FieldPath, work: () => T): T {
+  const problems: Problem[] = [];
+  const result = collect(problems, path, work);
+  if (!result) throw new SpecError(problems);
+  return result;
+}
+
 export function startsWith(path: FieldPath, prefix: FieldPath): boolean {
   return prefix.every((step, index) => path[index] === step);
 }

@@ -23,7 +23,7 @@ async function main(): Promise<void> {
   const up = ["up", "--yes", "--skip-preview"];
 
   // A copy of the project, so that the stack's settings stay out of the checkout.
-  for (const part of ["Pulumi.yaml", "package.json", "examples/quick-start"])
+  for (const part of ["Pulumi.yaml", "examples/quick-start"])
     cpSync(join(TOP, part), join(scratch, part), { recursive: true });
   symlinkSync(join(TOP, "node_modules"), join(scratch, "node_modules"));
   pulumi(["stack", "init", "demo"]);

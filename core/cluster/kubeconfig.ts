@@ -2,8 +2,7 @@ import { z } from "zod";
 import { decodeBase64 } from "../bytes";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
-import { collect, refuse, SpecError } from "../problems";
-import type { Problem } from "../problems";
+import { refuse, under } from "../problems";
 import { contractSchema } from "../spec/contract";
 import { TOKEN } from "../token";
 
@@ -42,10 +41,8 @@ function readContract(value: unknown): KubeconfigContract {
     refuse("must name one of the contexts; run `kubectl config use-context`", ["current-context"]);
   }
   const index = context ? clusters.findIndex(({ name }) => name === context.cluster) : 0;
-  const problems: Problem[] = [];
   const entry = clusters[index] ?? refuse("lacks the cluster that the current context names", ["clusters"]);
-  const cluster = collect(problems, ["clusters", index, "cluster"], () => parse(clusterSchema, entry.cluster));
-  if (!cluster) throw new SpecError(problems);
+  const cluster = under(["clusters", index, "cluster"], () => parse(clusterSchema, entry.cluster));
   const token = users.find(({ name }) => name === context?.user)?.user?.token ?? "";
   return {
     apiServer: cluster.server,

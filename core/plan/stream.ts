@@ -52,7 +52,7 @@ export function encodeFile(file: StreamFile): string {
   return `#${file.kind}\t${fields.join("\t")}\n`;
 }
 
-export function sectionName({ distros, base, patch, digest }: Section): string {
+function sectionName({ distros, base, patch, digest }: Section): string {
   return [distros.join(","), base, patch, digest].join(":");
 }
 

@@ -92,7 +92,7 @@ export interface TaintsSchema extends Named<typeof schema> {}
 export const taints: TaintsSchema = schema;
 
 /** A node holds one taint for each key and effect. */
-export function taintSlot(taint: string): string {
+function taintSlot(taint: string): string {
   const { key, effect } = splitTaint(taint);
   return `${key}:${effect}`;
 }

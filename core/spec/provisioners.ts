@@ -229,6 +229,5 @@ export const provisionerSchema: ProvisionerSchema = schema;
 export type CustomProvisioner = z.output<typeof custom>;
 export type AksProvisioner = z.output<typeof aks>;
 export type FlexProvisioner = z.output<typeof flex>;
-export type Provisioner = z.output<typeof provisionerSchema>;
 
 export const DEFAULT_PROVISIONER: CustomProvisioner = custom.parse({ kind: "custom" });

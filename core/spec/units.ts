@@ -37,5 +37,3 @@ const schema = fields({
 
 export interface NspawnSchema extends Named<typeof schema> {}
 export const nspawnSchema: NspawnSchema = schema;
-
-export type Nspawn = z.output<typeof nspawnSchema>;

@@ -93,10 +93,10 @@ describe("the applier on a node", () => {
     const outside = scratch();
     const root = scratch({ "/usr/lib/x": "" });
     fs.symlinkSync("usr/lib", `${root}/lib`);
-    fs.symlinkSync(outside, `${root}/absolute`);
+    fs.symlinkSync(outside, `${root}/usr/absolute`);
     fs.symlinkSync("../../../..", `${root}/up`);
     fs.symlinkSync(outside, `${root}/var`);
-    assert.equal((await applyFiles(root, { "/lib/a": "1", "/absolute/b": "2", "/up/c": "3" })).code, 0);
+    assert.equal((await applyFiles(root, { "/lib/a": "1", "/usr/absolute/b": "2", "/up/c": "3" })).code, 0);
     assert.deepEqual([read(root, "usr/lib/a"), read(root, outside, "b"), read(root, "c")], ["1", "2", "3"]);
     assert.deepEqual(fs.readdirSync(outside), []);
   });

@@ -47,3 +47,19 @@ describe("each distro with each provisioner", () => {
     }
   }
 });
+
+// What the real controller handed to its provisioning script, given the ubuntu-aks case's config.
+it("the aks config holds what aks-node-controller was seen to pass on", () => {
+  const files = filesOf(loadSpec(join(FIXTURES, "cases/ubuntu-aks/spec.yaml")));
+  const config = JSON.parse(files["/opt/azure/containers/aks-node-controller-config.json"].content);
+  const joined = (pairs, separator) =>
+    Object.entries(pairs)
+      .map((pair) => pair.join("="))
+      .join(separator);
+  assert.equal(config.api_server_config.api_server_name, "demo.hcp.westus2.example.com");
+  assert.equal(joined(config.kubelet_config.kubelet_node_labels, ","), "team=ml");
+  assert.match(
+    joined(config.kubelet_config.kubelet_flags, " "),
+    /--eviction-hard=memory.available<750Mi,\S+ .*--max-pods=50 .*--register-with-taints=sku=gpu:NoSchedule /,
+  );
+});
