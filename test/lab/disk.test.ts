@@ -23,17 +23,20 @@ async function ext4() {
   return { root, remount };
 }
 
-async function cutPowerAtEveryStep(sweep: Sweep, plan: string) {
+/** The two extremes of a cut: all that was not synced is lost, or every rename survives but no unsynced data. */
+const [LOSE_ALL, KEEP_RENAMES] = ["shutdown", "shutdown -f"];
+
+async function cutPowerAtEveryStep(sweep: Sweep, plan: string, shutdown: string) {
   const { root, remount } = await ext4();
   const verdicts = new Set();
   for (let at = 1, struck = true; struck; at++) {
     for (const name of fs.readdirSync(root)) fs.rmSync(join(root, name), { recursive: true });
     sweep.fill(root);
     await remount();
-    const result = await sweep.strike(root, plan, "power", at, { FAULT_DISK: root });
+    const result = await sweep.strike(root, plan, "power", at, { FAULT_DISK: root, FAULT_SHUTDOWN: shutdown });
     struck = result.struck;
     // The last round cuts the power just after the applier has answered.
-    if (!struck) await must("xfs_io", ["-x", "-c", "shutdown", root]);
+    if (!struck) await must("xfs_io", ["-x", "-c", shutdown, root]);
     await remount();
     const verdict = await sweep.assertRecovers(root, result.step);
     if (!struck) sweep.assertExitIsTrue(root, result.code, "a cut just after the end");
@@ -47,17 +50,23 @@ describe("the applier on a real disk", () => {
   before(async () => (sweep = await new Sweep().prepare()));
   after(() => console.log(`      ${sweep.faults} faults injected`));
 
-  it("is all old or all new after a power cut at any step, or of its rollback", async () => {
-    assert.deepEqual(
-      [await cutPowerAtEveryStep(sweep, GOOD_PLAN), await cutPowerAtEveryStep(sweep, UNHEALTHY_PLAN)],
-      [["old", "new"], ["old"]],
+  for (const shutdown of [LOSE_ALL, KEEP_RENAMES]) {
+    it(`is all old or all new after a power cut at any step, or of its rollback: ${shutdown}`, async () => {
+      assert.deepEqual(await cutPowerAtEveryStep(sweep, GOOD_PLAN, shutdown), ["old", "new"]);
+      assert.deepEqual(await cutPowerAtEveryStep(sweep, UNHEALTHY_PLAN, shutdown), ["old"]);
+    });
+  }
+
+  it("has a power sweep that catches a removed sync", async () => {
+    await assert.rejects(
+      cutPowerAtEveryStep(await new Sweep(withoutSync).prepare(), GOOD_PLAN, LOSE_ALL),
+      /power at step/,
     );
   });
 
-  it("has a power sweep that catches a removed sync, and a removed journal", async () => {
-    await assert.rejects(cutPowerAtEveryStep(await new Sweep(withoutSync).prepare(), GOOD_PLAN), /power at step/);
+  it("has a power sweep that catches a removed journal", async () => {
     await assert.rejects(
-      cutPowerAtEveryStep(await new Sweep(withoutJournal).prepare(), GOOD_PLAN),
+      cutPowerAtEveryStep(await new Sweep(withoutJournal).prepare(), GOOD_PLAN, KEEP_RENAMES),
       /is mixed after power/,
     );
   });

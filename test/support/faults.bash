@@ -2,7 +2,8 @@
 #   FAULT_LOG    a file that gets one line for each step
 #   FAULT_AT     the step to strike, from 1
 #   FAULT        kill: the whole process group; kill-self: just this subshell; fail: this step;
-#                fail-on: this step and every later one; power: shut the file system down, and kill
+#                fail-on: this step and every later one; power: stop FAULT_DISK by the xfs_io command
+#                FAULT_SHUTDOWN, and kill
 # shellcheck shell=bash
 
 fault_step() {
@@ -13,7 +14,7 @@ fault_step() {
   case $FAULT in
     kill) kill -9 0 ;;
     kill-self) kill -9 "$BASHPID" ;;
-    power) xfs_io -x -c shutdown "$FAULT_DISK" && kill -9 0 ;;
+    power) xfs_io -x -c "$FAULT_SHUTDOWN" "$FAULT_DISK" && kill -9 0 ;;
   esac
   echo "$1: injected error" >&2
   return 1
