@@ -45,7 +45,7 @@ export default defineConfig(
   },
   {
     // One loads optional peers on demand; the other's text is serialised into state.
-    files: ["components/peers.ts", "components/node-files.ts"],
+    files: ["components/peers.ts", "components/flex/node-files.ts"],
     rules: {
       "@typescript-eslint/no-require-imports": "off",
       "@typescript-eslint/no-unsafe-call": "off",

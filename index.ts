@@ -1,9 +1,12 @@
 export * from "./core";
-export { FlexFleet } from "./components/flex-fleet";
-export type { FleetHost, FlexFleetArgs } from "./components/flex-fleet";
-export { FlexNode } from "./components/flex-node";
-export type { FlexConnection, FlexHost, FlexNodeArgs } from "./components/flex-node-args";
+export { getAksCluster } from "./components/cluster/aks-cluster";
+export type { AksCluster, AksClusterContract, GetAksClusterArgs } from "./components/cluster/aks-cluster";
+export type { KubeletIdentity } from "./components/cluster/facts";
+export { FlexFleet } from "./components/flex/flex-fleet";
+export type { FleetHost, FlexFleetArgs } from "./components/flex/flex-fleet";
+export { FlexNode } from "./components/flex/flex-node";
+export type { FlexConnection, FlexHost, FlexNodeArgs } from "./components/flex/flex-node-args";
 export { NodeConfig } from "./components/node-config";
 export type { NodeConfigArgs } from "./components/node-config";
-export { NodePool } from "./components/node-pool";
-export type { GalleryImage, MarketplaceImage, NodePoolArgs, ScaleSetOverrides } from "./components/node-pool-args";
+export { NodePool } from "./components/pool/node-pool";
+export type { GalleryImage, MarketplaceImage, NodePoolArgs, ScaleSetOverrides } from "./components/pool/node-pool-args";

@@ -74,7 +74,7 @@ run_locked() {
   case $run_mode in
     apply) run_transaction want_everything ;;
     boot) first_boot ;;
-  esac
+  esac && look_for_kubelet
 }
 
 applier_main() {

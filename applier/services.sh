@@ -26,6 +26,16 @@ require_services() {
   done
 }
 
+# Only a warning, since something else may install kubelet later, and its unit keeps trying.
+look_for_kubelet() {
+  local path
+  [[ ${plan_setting[kubelet]} && $is_live ]] || return 0
+  for path in ${plan_setting[kubelet]}; do
+    [[ -x $path ]] && return
+  done
+  report_line warning kubelet "not installed, so the node cannot join yet; looked for ${plan_setting[kubelet]//$'\t'/ }"
+}
+
 plan_services() {
   local unit start=$units_to_start
   units_to_start='' units_to_restart='' needs_reload='' changes_files=''

@@ -1,17 +1,44 @@
-import { decodeBase64 } from "../core/bytes";
+import { decodeBase64, isGzip } from "../core/bytes";
 import { unpack } from "../core/custom-data/decode";
-import type { Unpacked } from "../core/custom-data/decode";
 import { decodeText, refuseFile } from "../core/input/read";
-import { messageOf } from "../core/problems";
+import type { Plan } from "../core/plan/plan";
+import { messageOf, SpecError } from "../core/problems";
+import { openForeign } from "./foreign";
 
-/** Opens custom data as `render` prints it or as a node keeps it. Returns nothing for anything else. */
-export function openBlob(bytes: Buffer, file: string): Unpacked | undefined {
-  const open = (data: Buffer | undefined): Unpacked | undefined => {
-    try {
-      return data && unpack(data);
-    } catch (error) {
-      return refuseFile(file, messageOf(error));
-    }
+export interface Blob {
+  /** What it is: its format, and our applier's digest or what we cannot show of another tool's. */
+  readonly about: Readonly<Record<string, string>>;
+  readonly plan: Plan;
+}
+
+export const NOT_CUSTOM_DATA: string =
+  "is not custom data made by this package, and neither a cloud-config nor an Ignition config";
+
+async function open(data: Buffer, file: string): Promise<Blob | undefined> {
+  const ours = unpack(data);
+  if (ours) return { about: { format: ours.format, applier: ours.applier }, plan: ours.plan };
+  const foreign = await openForeign(data, file);
+  if (!foreign) return isGzip(data) ? refuseFile(file, NOT_CUSTOM_DATA) : undefined;
+  const { format, files, notShown } = foreign;
+  return {
+    about: {
+      format: `${format}, not made by this package`,
+      ...(notShown.length > 0 ? { notShown: notShown.join(", ") } : {}),
+    },
+    plan: { settings: {}, files, sections: [] },
   };
-  return open(bytes) ?? open(decodeBase64(decodeText(bytes, file)));
+}
+
+/** Opens custom data, in base64 or as a node keeps it. Returns nothing for text of another kind, such as a spec. */
+export async function openBlob(bytes: Buffer, file: string): Promise<Blob | undefined> {
+  try {
+    const direct = await open(bytes, file);
+    if (direct) return direct;
+    const decoded = decodeBase64(decodeText(bytes, file));
+    return decoded && (await open(decoded, file));
+  } catch (error) {
+    const namesFile = error instanceof SpecError && error.problems.some((problem) => problem.file !== undefined);
+    if (namesFile) throw error;
+    return refuseFile(file, messageOf(error));
+  }
 }

@@ -5,13 +5,15 @@ import { UNKNOWN } from "../core/spec/placeholders";
 import { isList, isRecord } from "../core/tree";
 
 /** `T`, where any part may be an Output or a promise. */
-export type DeepInput<T> = T extends Uint8Array | undefined
+export type DeepInput<T> = T extends undefined
   ? T
-  : T extends readonly (infer Item)[]
-    ? pulumi.Input<readonly DeepInput<Item>[]>
-    : T extends object
-      ? pulumi.Input<{ [Key in keyof T]: Field<T[Key]> }>
-      : T;
+  : T extends Uint8Array
+    ? T | pulumi.Output<pulumi.Unwrap<T>>
+    : T extends readonly (infer Item)[]
+      ? pulumi.Input<readonly DeepInput<Item>[]>
+      : T extends object
+        ? pulumi.Input<{ [Key in keyof T]: Field<T[Key]> }>
+        : T;
 
 /** A field of type `T`, or an Output of it. */
 export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
@@ -22,6 +24,14 @@ export interface Resolved {
   readonly secretPaths: readonly FieldPath[];
   /** Known once every value is, and dependent on all that they depend on. Never secret. */
   readonly known: pulumi.Output<true>;
+}
+
+/** `pulumi.output` and `pulumi.secret` copy a Buffer into a plain object, with a key for each byte. */
+function asBytes(record: Record<string, unknown>): Buffer | undefined {
+  const values = Object.values(record);
+  const isByte = (value: unknown, index: number): value is number =>
+    typeof value === "number" && value === (value & 0xff) && index in record;
+  return values.every(isByte) ? Buffer.from(values) : undefined;
 }
 
 export async function resolveInputs(inputs: unknown): Promise<Resolved> {
@@ -39,10 +49,21 @@ export async function resolveInputs(inputs: unknown): Promise<Resolved> {
     }
     if (isList(input)) return Promise.all(input.map((item, index) => walk(item, [...path, index])));
     if (!isRecord(input)) return input;
+    const bytes = path.at(-1) === "content" && asBytes(input);
+    if (bytes) return bytes;
     const entries = Object.entries(input).map(async ([key, item]) => [key, await walk(item, [...path, key])]);
     return Object.fromEntries(await Promise.all(entries));
   }
 
   const value = await walk(inputs, []);
   return { value, secretPaths, known: pulumi.unsecret(pulumi.all(outputs).apply((): true => true)) };
+}
+
+/** `value`, which was made from `base` and `added`. It is known once both are. */
+export function combine(base: Resolved, added: Resolved, value: unknown, addedSecrets: readonly FieldPath[]): Resolved {
+  return {
+    value,
+    secretPaths: [...base.secretPaths, ...addedSecrets],
+    known: pulumi.all([base.known, added.known]).apply((): true => true),
+  };
 }

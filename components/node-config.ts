@@ -2,9 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { customDataOf } from "../core/custom-data/render";
 import { diskSources } from "../core/plan/sources";
 import type { Sources } from "../core/plan/sources";
-import { formatProblem } from "../core/problems";
 import type { SpecInput } from "../core/spec/schema";
-import { explained } from "./errors";
+import { explained, warnOn } from "./errors";
 import { resolveInputs } from "./inputs";
 import type { Field, Resolved } from "./inputs";
 import { renderSpec } from "./rendering";
@@ -54,8 +53,9 @@ export class NodeConfig extends pulumi.ComponentResource {
     // Exporting a resource from a stack copies its enumerable properties into state.
     for (const property of ["resolved", "rendered", "sources"])
       Object.defineProperty(this, property, { enumerable: false });
-    view(rendered, ({ plan }) => plan.warnings.map(formatProblem)).apply((warnings) =>
-      Promise.all(warnings.map((warning) => pulumi.log.warn(warning, this))),
+    warnOn(
+      this,
+      view(rendered, ({ plan }) => plan.warnings),
     );
     this.registerOutputs();
   }

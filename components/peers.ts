@@ -1,5 +1,7 @@
 // The optional peers are large, so each is loaded only by the component that needs it.
 import type * as compute from "@pulumi/azure-native/compute";
+import type * as containerservice from "@pulumi/azure-native/containerservice";
+import type * as network from "@pulumi/azure-native/network";
 import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 
@@ -14,6 +16,16 @@ function requireInstalled(name: string, user: string): void {
 export function loadCompute(): typeof compute {
   requireInstalled("@pulumi/azure-native", "NodePool");
   return require("@pulumi/azure-native/compute");
+}
+
+export function loadNetwork(): typeof network {
+  requireInstalled("@pulumi/azure-native", "NodePool");
+  return require("@pulumi/azure-native/network");
+}
+
+export function loadContainerService(): typeof containerservice {
+  requireInstalled("@pulumi/azure-native", "getAksCluster");
+  return require("@pulumi/azure-native/containerservice");
 }
 
 export function loadCommand(): typeof command {

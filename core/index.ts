@@ -1,6 +1,6 @@
 // `pulumi-aks-bootstrap/core`: everything that works without Pulumi.
 export { contractFromKubeconfig } from "./cluster/kubeconfig";
-export type { KubeconfigContract } from "./cluster/kubeconfig";
+export type { KubeconfigContract, KubeconfigOptions } from "./cluster/kubeconfig";
 export { bootstrapManifests } from "./cluster/manifests";
 export type { BootstrapManifestsOptions, KubernetesObject } from "./cluster/manifests";
 export { decodeCustomData } from "./custom-data/decode";

@@ -6,6 +6,7 @@ export const NODE_PATHS = {
   bootstrapKubeconfig: "/var/lib/kubelet/bootstrap-kubeconfig",
   caCert: "/etc/kubernetes/certs/ca.crt",
   kubeletUnit: "/etc/systemd/system/kubelet.service",
+  kubeletDropIn: "/etc/systemd/system/kubelet.service.d/50-aks-bootstrap.conf",
   controller: "/opt/azure/containers/aks-node-controller",
   controllerConfig: "/opt/azure/containers/aks-node-controller-config.json",
   provisionComplete: "/opt/azure/containers/provision.complete",

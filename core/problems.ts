@@ -15,6 +15,12 @@ export interface Problem {
   readonly line?: number;
 }
 
+/** What a check has to say: problems stop a plan, and warnings do not. */
+export interface Findings {
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly Problem[];
+}
+
 export function formatField(path: FieldPath): string {
   const steps = path.map((step) =>
     typeof step === "string" && /^[A-Za-z_][\w-]*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`,

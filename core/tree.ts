@@ -33,6 +33,19 @@ export function sortKeys<T>(record: Readonly<Record<string, T>>): Record<string,
   return Object.fromEntries(Object.entries(record).sort(([a], [b]) => compareText(a, b)));
 }
 
+export function withoutNulls<T>(record: Readonly<Record<string, T | null>>): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).flatMap(([key, value]) => (value === null ? [] : [[key, value]])));
+}
+
+/** The value at `path`, if there is one. */
+export function fieldAt(tree: unknown, ...path: FieldPath): unknown {
+  return path.reduce<unknown>(
+    (value, step) =>
+      isRecord(value) ? value[step] : isList(value) && typeof step === "number" ? value[step] : undefined,
+    tree,
+  );
+}
+
 /** Objects merge key by key; anything else in `over` replaces what is in `base`. */
 export function mergeDeep(base: unknown, over: unknown): unknown {
   if (!isRecord(base) || !isRecord(over)) return over === undefined ? base : over;

@@ -1,23 +1,7 @@
 // What happens on a host around the giving back of its files.
 import { shellQuote } from "../core/plan/invocation";
 import type { Report } from "../core/plan/report";
-import { PROBE_SCRIPT, RESET_SCRIPT } from "./agent";
 import type { Session } from "./session";
-import { runLocally } from "./transports/local";
-
-export async function resetAgent(session: Session, host: string, beforeReset: string | undefined): Promise<void> {
-  const probe = await session.run(PROBE_SCRIPT);
-  if (probe.exitCode === undefined) throw new Error("the connection was lost before the reset");
-  if (!probe.stdout.includes("#joined")) return;
-  if (beforeReset) {
-    const { exitCode, stdout, stderr } = await runLocally(
-      `export AKS_BOOTSTRAP_HOST=${shellQuote(host)}\neval ${shellQuote(beforeReset)} </dev/null\n`,
-    );
-    if (exitCode !== 0) throw new Error(`agent.beforeReset failed, so the node was not reset:\n${stdout}${stderr}`);
-  }
-  const { exitCode, stderr } = await session.run(RESET_SCRIPT);
-  if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the reset");
-}
 
 /**
  * Stops the services whose unit files we have just removed, and restarts `running` ones. This is

@@ -6,6 +6,9 @@ import { isRecord } from "../core/tree";
 
 export const STATE_VERSION = 1;
 
+/** How a value that is unknown in a preview reaches a provider. */
+export const UNKNOWN: string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
 const texts = z.record(z.string(), z.string());
 
 const inputsSchema = z.object({
@@ -20,7 +23,7 @@ const inputsSchema = z.object({
   /** Secret: what to hide in anything that the host prints. */
   redact: z.array(z.string()),
   /** Secret. Present when destroying must reset the agent. */
-  agent: z.object({ beforeReset: z.string().optional() }).optional(),
+  agent: z.object({ beforeReset: z.string().optional(), release: z.string().optional() }).optional(),
   /** These four are only there to be read in a diff. */
   address: z.string(),
   files: texts,
@@ -32,8 +35,10 @@ const resultsSchema = z.object({
   /** The name that the ledger is known to hold, which lags behind `owner` after a rename. */
   claimedAs: z.string(),
   knownKeys: texts,
-  /** Changes when the ledger had to be made anew, that is, on a rebuilt host. */
+  /** Changes when the host has to join again, because it was rebuilt or its agent was reset. */
   installation: z.string(),
+  /** Secret: the settings that a flex host's worker got when it joined. */
+  joinedWith: texts.optional(),
   changed: z.array(z.string()),
   skipped: z.array(z.string()),
   /** What the last refresh found to differ. */
@@ -52,6 +57,12 @@ export function readInputs(value: unknown): Inputs {
     throw new Error("this node's state was written by a newer pulumi-aks-bootstrap; upgrade the package");
   }
   return inputsSchema.parse(value);
+}
+
+/** In a preview any input may be unknown, and then there is nothing to read. */
+export function readIfKnown(value: unknown): Inputs | undefined {
+  const inputs = inputsSchema.safeParse(value).data;
+  return inputs?.plan === UNKNOWN ? undefined : inputs;
 }
 
 export function readState(value: unknown): State {

@@ -2,8 +2,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
-import { specJsonSchema, stepInto } from "../core/spec/json-schema";
-import type { JsonSchema } from "../core/spec/json-schema";
+import { jsonSchemaOf, stepInto } from "../core/input/json-schema";
+import type { JsonSchema } from "../core/input/json-schema";
+import { specSchema } from "../core/spec/schema";
 
 /** YAML reads these as numbers when they are unquoted, and an editor must not object: we read what was typed. */
 const MAY_LOOK_NUMERIC: ReadonlySet<string> = new Set(["kubernetesVersion", "permissions"]);
@@ -50,7 +51,7 @@ export function writeJsonSchema(top: string): void {
     ?.statements.find((node) => ts.isTypeAliasDeclaration(node) && node.name.text === "SpecInput");
   if (!declaration) throw new Error(`${entry} does not declare SpecInput`);
 
-  const schema = { title: "aks-bootstrap spec", ...specJsonSchema() };
+  const schema = { title: "aks-bootstrap spec", ...jsonSchemaOf(specSchema) };
   describe(checker, checker.getTypeAtLocation(declaration), [schema]);
   writeFileSync(join(top, "dist/schema.json"), `${JSON.stringify(schema, dropEmptyAlternatives, 2)}\n`);
 }

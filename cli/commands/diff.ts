@@ -1,7 +1,6 @@
 import { createTwoFilesPatch } from "diff";
 import { bootPlan } from "../../core/custom-data/boot-plan";
 import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
-import type { Unpacked } from "../../core/custom-data/decode";
 import { formatOf } from "../../core/custom-data/render";
 import { readBytes } from "../../core/input/read";
 import { EXIT } from "../../core/plan/report";
@@ -14,6 +13,7 @@ import { withSpecFile } from "../../core/spec/load";
 import { MASK } from "../../core/token";
 import { sortKeys } from "../../core/tree";
 import { openBlob } from "../blob";
+import type { Blob } from "../blob";
 import { JSON_FLAG, print, printJson, tell } from "../command";
 import type { Command } from "../command";
 
@@ -26,25 +26,21 @@ interface Entry {
 
 const SETTINGS = "(settings)";
 
-function open(file: string): Unpacked {
+async function open(file: string): Promise<Blob> {
   // Read once, since the file may be a pipe.
   const bytes = readBytes(file);
   return (
-    openBlob(bytes, file) ??
+    (await openBlob(bytes, file)) ??
     withSpecFile(
       file,
-      (plan) => ({ format: formatOf(plan.spec), applier: APPLIER_DIGEST, plan: bootPlan(plan) }),
+      (plan) => ({ about: { format: formatOf(plan.spec), applier: APPLIER_DIGEST }, plan: bootPlan(plan) }),
       bytes,
     )
   );
 }
 
-function entriesOf(
-  { format, applier, plan }: Unpacked,
-  mask: Masker,
-  secretPaths: ReadonlySet<string>,
-): Map<string, Entry> {
-  const settings = (hide: Masker): string => toYaml({ format, applier, ...sortKeys(showSettings(plan, hide)) });
+function entriesOf({ about, plan }: Blob, mask: Masker, secretPaths: ReadonlySet<string>): Map<string, Entry> {
+  const settings = (hide: Masker): string => toYaml({ ...about, ...sortKeys(showSettings(plan, hide)) });
   const files = allFiles(plan).map((file): [string, Entry] => [
     file.path,
     { mode: file.mode, text: secretPaths.has(file.path) ? MASK : showContent(file, mask), identity: digestOf(file) },
@@ -67,8 +63,8 @@ export const diff: Command = {
   operands: ["A", "B"],
   flags: { json: JSON_FLAG, "exit-code": { help: "exit with 1 when they differ" } },
   example: "aks-bootstrap diff custom-data.b64 node.yaml",
-  run(args) {
-    const [left, right] = [open(args.operand(0)), open(args.operand(1))];
+  async run(args) {
+    const [left, right] = [await open(args.operand(0)), await open(args.operand(1))];
     // What is secret on one side is hidden on both.
     const mask = masker([...secretsInPlan(left.plan), ...secretsInPlan(right.plan)]);
     const secretFiles = [...left.plan.files, ...right.plan.files].filter(({ kind }) => kind === "secret-file");

@@ -51,9 +51,12 @@ export const manifests: Command = {
   flags: {},
   example: "aks-bootstrap manifests node.yaml | kubectl apply -f -",
   run(args) {
-    const { bootstrapToken, bootstrapTokenExpiry: expiry } = loadSpec(args.operand(0)).contract ?? {};
+    const { contract, provisioner } = loadSpec(args.operand(0));
+    const { bootstrapToken, bootstrapTokenExpiry: expiry } = contract ?? {};
+    // A spec that names no provisioner, as `init` writes it, may yet become a flex host's.
+    const flexAgent = (provisioner?.kind ?? "flex") === "flex";
     const token = bootstrapToken ?? refuse("is required", ["contract", "bootstrapToken"]);
-    print(bootstrapManifests(token, { expiry }).map(toYaml).join("---\n").trimEnd());
+    print(bootstrapManifests(token, { expiry, flexAgent }).map(toYaml).join("---\n").trimEnd());
     return EXIT.ok;
   },
 };

@@ -5,7 +5,7 @@ import { EXIT } from "../../core/plan/report";
 import { allFiles, showContent, showSettings } from "../../core/plan/show";
 import { masker, secretsInPlan } from "../../core/secrets";
 import type { Masker } from "../../core/secrets";
-import { openBlob } from "../blob";
+import { NOT_CUSTOM_DATA, openBlob } from "../blob";
 import { JSON_FLAG, print, printJson } from "../command";
 import type { Command } from "../command";
 
@@ -18,17 +18,16 @@ function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
 
 export const inspect: Command = {
   name: "inspect",
-  summary: "Show what custom data holds. FILE may be - for standard input.",
+  summary: "Show what custom data holds, ours or another tool's. FILE may be - for standard input.",
   operands: ["FILE"],
   flags: { json: JSON_FLAG, "show-secrets": { help: "print secrets too, and binary files as base64" } },
   example: "aks-bootstrap render node.yaml | aks-bootstrap inspect -",
-  run(args) {
+  async run(args) {
     const name = args.operand(0);
-    const { format, applier, plan } =
-      openBlob(readBytes(name), name) ?? refuseFile(name, "is not custom data made by this package");
+    const { about, plan } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
     const showSecrets = args.has("show-secrets");
     const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
-    const settings = { format, applier, ...showSettings(plan, mask) };
+    const settings = { ...about, ...showSettings(plan, mask) };
     const files = allFiles(plan).map((file) => ({
       path: file.path,
       mode: file.mode,

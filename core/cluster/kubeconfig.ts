@@ -2,27 +2,36 @@ import { z } from "zod";
 import { decodeBase64 } from "../bytes";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
-import { refuse, under } from "../problems";
-import { contractSchema } from "../spec/contract";
+import { formatProblem, refuse, under } from "../problems";
+import type { Problem } from "../problems";
+import { certificates } from "../spec/certificates";
+import { apiServer } from "../spec/contract";
 import { TOKEN } from "../token";
+import { fieldAt } from "../tree";
 
+/** Only the entries that the current context names are read, so no other can cause a refusal. */
+const entries = z.array(z.unknown()).default([]);
 const kubeconfigSchema = z.object({
   "current-context": z.string().optional(),
-  contexts: z
-    .array(z.object({ name: z.string(), context: z.object({ cluster: z.string(), user: z.string().optional() }) }))
-    .default([]),
-  clusters: z.array(z.object({ name: z.string(), cluster: z.record(z.string(), z.unknown()) })),
-  users: z
-    .array(z.object({ name: z.string(), user: z.object({ token: z.string().optional() }).optional() }))
-    .default([]),
+  contexts: entries,
+  clusters: z.array(z.unknown()),
+  users: entries,
 });
 
 const clusterSchema = z.object({
-  server: contractSchema.shape.apiServer,
+  server: apiServer,
   "certificate-authority-data": z
     .string("is required; `kubectl config view --raw --flatten --minify` embeds it")
-    .pipe(contractSchema.shape.caCert),
+    .pipe(certificates),
 });
+
+/** What kubectl is told about a cluster, and a contract cannot carry. */
+const DROPPED: Readonly<Record<string, string>> = {
+  "tls-server-name":
+    "is not passed on to nodes, which check the certificate against the server's own name; " +
+    "give them an apiServer that the certificate names",
+  "proxy-url": "is not passed on to nodes; they must reach the server directly, or through a proxy of their own",
+};
 
 /** The part of a contract that a kubeconfig holds. */
 export interface KubeconfigContract {
@@ -34,27 +43,50 @@ export interface KubeconfigContract {
   readonly bootstrapToken?: string;
 }
 
-function readContract(value: unknown): KubeconfigContract {
+/** Options of `contractFromKubeconfig`. */
+export interface KubeconfigOptions {
+  /**
+   * Called for each setting of the cluster that nodes will not get.
+   * @default a warning is printed on standard error
+   */
+  readonly onWarning?: (warning: Problem) => void;
+}
+
+function indexOf(list: readonly unknown[], name: unknown): number {
+  return name === undefined ? -1 : list.findIndex((entry) => fieldAt(entry, "name") === name);
+}
+
+function readContract(value: unknown, warn: (warning: Problem) => void): KubeconfigContract {
   const { "current-context": current, contexts, clusters, users } = parse(kubeconfigSchema, value);
-  const context = contexts.find(({ name }) => name === current)?.context;
+  const context = fieldAt(contexts, indexOf(contexts, current), "context");
   if (!context && (current || clusters.length !== 1)) {
     refuse("must name one of the contexts; run `kubectl config use-context`", ["current-context"]);
   }
-  const index = context ? clusters.findIndex(({ name }) => name === context.cluster) : 0;
-  const entry = clusters[index] ?? refuse("lacks the cluster that the current context names", ["clusters"]);
-  const cluster = under(["clusters", index, "cluster"], () => parse(clusterSchema, entry.cluster));
-  const token = users.find(({ name }) => name === context?.user)?.user?.token ?? "";
+  const index = context ? indexOf(clusters, fieldAt(context, "cluster")) : 0;
+  if (index < 0) refuse("lacks the cluster that the current context names", ["clusters"]);
+  const path = ["clusters", index, "cluster"];
+  const cluster = under(path, () => parse(clusterSchema, fieldAt(value, ...path)));
+  for (const [field, message] of Object.entries(DROPPED)) {
+    if (fieldAt(value, ...path, field)) warn({ path: [...path, field], message });
+  }
+  const token = fieldAt(users, indexOf(users, fieldAt(context, "user")), "user", "token");
   return {
     apiServer: cluster.server,
     caCert: cluster["certificate-authority-data"],
-    ...(TOKEN.test(token) ? { bootstrapToken: token } : {}),
+    ...(typeof token === "string" && TOKEN.test(token) ? { bootstrapToken: token } : {}),
   };
+}
+
+function printWarning(warning: Problem): void {
+  console.warn(`warning: ${formatProblem(warning)}`);
 }
 
 /**
  * The API server and CA of a kubeconfig's current context. The text may be base64, as Azure returns it.
  * @throws SpecError when it has no such cluster
  */
-export function contractFromKubeconfig(text: string): KubeconfigContract {
-  return new YamlDocument(decodeBase64(text)?.toString() ?? text, "kubeconfig").interpret(readContract);
+export function contractFromKubeconfig(text: string, options: KubeconfigOptions = {}): KubeconfigContract {
+  const { onWarning = printWarning } = options;
+  const document = new YamlDocument(decodeBase64(text)?.toString() ?? text, "kubeconfig");
+  return document.interpret((value) => readContract(value, (warning) => onWarning(document.locate(warning))));
 }

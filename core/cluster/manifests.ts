@@ -6,7 +6,11 @@ import { bootstrapToken, timestamp } from "../spec/contract";
 export interface KubernetesObject {
   readonly apiVersion: string;
   readonly kind: string;
-  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace?: string;
+    readonly labels?: Readonly<Record<string, string>>;
+  };
   readonly [field: string]: unknown;
 }
 
@@ -17,13 +21,26 @@ export interface BootstrapManifestsOptions {
    * @default never
    */
   readonly expiry?: string;
+  /**
+   * Whether flex agents may use the token. False leaves out their group, and so whatever is bound to it.
+   * @default true
+   */
+  readonly flexAgent?: boolean;
 }
 
 const GROUP = "system:bootstrappers:aks-bootstrap";
+/** The agent's daemon asks for a certificate of its own, which is denied to a token without this group. */
+const FLEX_GROUP = "system:bootstrappers:aks-flex-node";
+/** AKS's approver looks for this on the token's Secret. */
+const AKS_LABEL = { "kubernetes.azure.com/managedby": "aks" };
 const RBAC = "rbac.authorization.k8s.io";
 const CSR_ROLE = "system:certificates.k8s.io:certificatesigningrequests";
 
-const argumentsSchema = z.object({ token: bootstrapToken, expiry: timestamp.optional() });
+const argumentsSchema = z.object({
+  token: bootstrapToken,
+  expiry: timestamp.optional(),
+  flexAgent: z.boolean().default(true),
+});
 
 function binding(name: string, role: string, group: string): KubernetesObject {
   return {
@@ -46,13 +63,13 @@ export function bootstrapManifests(token: string, options: BootstrapManifestsOpt
     {
       apiVersion: "v1",
       kind: "Secret",
-      metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system" },
+      metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system", labels: { ...AKS_LABEL } },
       type: "bootstrap.kubernetes.io/token",
       stringData: {
         "token-id": id,
         "token-secret": secret,
         "usage-bootstrap-authentication": "true",
-        "auth-extra-groups": GROUP,
+        "auth-extra-groups": valid.flexAgent ? `${GROUP},${FLEX_GROUP}` : GROUP,
         ...(valid.expiry ? { expiration: valid.expiry } : {}),
       },
     },

@@ -1,10 +1,10 @@
 // A payload: AgentBaker's template-free cloud-config.
 import { stringify } from "yaml";
 import { z } from "zod";
-import { decodeBase64, gunzip, gzip, isGzip } from "../bytes";
+import { gzip, isGzip } from "../bytes";
 import { parse } from "../input/validate";
+import { decodeContent, encoding } from "../input/write-files";
 import { YamlDocument } from "../input/yaml";
-import { MAX_FILE_BYTES } from "../limits";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
 import type { PlanFile } from "../plan/plan";
 import { collect, refuse, throwIfAny } from "../problems";
@@ -17,20 +17,21 @@ export const KEPT_BY_CUSTOM_IMAGES: string = "/opt/azure/containers/provision_st
 const entrySchema = z.strictObject({
   path: nodePath,
   permissions: permissions.default("0644"),
-  encoding: z.enum(["", "base64", "gzip"], "must be base64 or gzip, or left out").optional(),
+  encoding,
   owner: z.enum(["root", "root:root"], "must be root").optional(),
+  append: z.literal("false", "must be false, because a hotfix replaces whole files").optional(),
+  defer: z.literal("false", "must be false, because a hotfix comes before provisioning").optional(),
   content: textOrBytes,
 });
 
 const payloadSchema = z.strictObject({ write_files: z.array(entrySchema) });
 
-function decode({ path, encoding, content }: z.output<typeof entrySchema>): Buffer {
-  const bytes = Buffer.from(content);
-  if (encoding === "gzip") return gunzip(bytes, MAX_FILE_BYTES);
-  if (!encoding && isGzip(bytes) && !path.endsWith("gz")) {
-    refuse("is gzip data; add encoding: gzip, or give it as base64 to write it as it is");
-  }
-  return encoding === "base64" ? (decodeBase64(bytes.toString()) ?? refuse("is not base64")) : bytes;
+function decode(entry: z.output<typeof entrySchema>): Buffer {
+  const bytes = decodeContent(entry.content, entry.encoding);
+  const isPlain = !entry.encoding || entry.encoding === "text/plain";
+  return isPlain && isGzip(bytes) && !entry.path.endsWith("gz")
+    ? refuse("is gzip data; add encoding: gzip, or give it as base64 to write it as it is")
+    : bytes;
 }
 
 export function checkHotfixContent(content: Buffer): Buffer {

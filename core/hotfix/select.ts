@@ -87,6 +87,17 @@ function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix:
   };
 }
 
+function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Problem {
+  if (isRetired || !(source instanceof Channel)) {
+    return { path: ["hotfix", "path"], message: "has only a hotfix that is not active, so nodes get none" };
+  }
+  const offered = source.current.map(formatVersion).join(", ") || "none";
+  return {
+    path: ["imageVersion"],
+    message: `fits no hotfix in the channel, so nodes get none; the channel has ${offered}`,
+  };
+}
+
 export function selectHotfix(spec: Spec, sources: Sources): SelectedHotfix {
   const { hotfix, distro, imageVersion = "" } = spec;
   if (!hotfix || isPlaceholder(hotfix.path) || isPlaceholder(imageVersion)) return NO_HOTFIX;
@@ -102,5 +113,6 @@ export function selectHotfix(spec: Spec, sources: Sources): SelectedHotfix {
       : source;
   if (pack?.isActive()) return fromPackage(pack, distro, spec, hotfix);
   if (hotfix.required && !hotfix.follow) refuse("is set, but no hotfix is active for this image", ["required"]);
-  return NO_HOTFIX;
+  // A node that follows the channel asks it again at boot.
+  return { ...NO_HOTFIX, warnings: hotfix.follow ? [] : [whyNone(source, pack !== undefined)] };
 }

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { SpecError } from "../problems";
 import type { FieldPath, Problem } from "../problems";
 import { isList, isRecord } from "../tree";
+import { respellKeywords } from "./keywords";
 
 const TYPE_ADVICE: Readonly<Record<string, string>> = {
   string: "must be text; put it in quotes",
@@ -51,7 +52,9 @@ function toProblems(issue: z.core.$ZodIssue): Problem[] {
 }
 
 export function check<T>(schema: z.ZodType<T>, input: unknown): { value?: T; problems: Problem[] } {
-  const result = schema.safeParse(input, { error: describeIssue });
+  const asTyped = schema.safeParse(input);
+  // Respelling walks the whole schema, which valid input need not pay for.
+  const result = asTyped.success ? asTyped : schema.safeParse(respellKeywords(schema, input), { error: describeIssue });
   return result.success ? { value: result.data, problems: [] } : { problems: result.error.issues.flatMap(toProblems) };
 }
 

@@ -2,23 +2,21 @@
 import { compareText } from "../bytes";
 import { NO_HOTFIX, selectHotfix } from "../hotfix/select";
 import type { SelectedHotfix } from "../hotfix/select";
-import { collect, refuse, startsWith, throwIfAny } from "../problems";
+import { collect, startsWith, throwIfAny } from "../problems";
 import type { FieldPath, Problem } from "../problems";
 import { POOL_FACTS } from "../render/aks";
 import { renderContract } from "../render/contract";
 import { renderOrdering } from "../render/nspawn";
 import { renderProvisioner } from "../render/provisioner";
 import { checkContent } from "../spec/files";
-import type { FileSpec } from "../spec/files";
 import { parseSpec } from "../spec/parse";
-import { isPlaceholder } from "../spec/placeholders";
-import { checkRules, findExpiries } from "../spec/rules";
+import { checkRules } from "../spec/rules";
 import type { Spec } from "../spec/schema";
 import { findConflicts, PlanBudget } from "./conflicts";
 import type { Claim } from "./conflicts";
 import { switchedOn } from "./plan";
 import type { Plan, PlanFile, Settings } from "./plan";
-import { diskSources } from "./sources";
+import { diskSources, readContent } from "./sources";
 import type { Sources } from "./sources";
 
 export interface NodePlan {
@@ -28,12 +26,6 @@ export interface NodePlan {
   readonly hotfix: SelectedHotfix;
   readonly settings: Settings;
   readonly warnings: readonly Problem[];
-}
-
-function readContent({ content, source }: FileSpec, sources: Sources): Buffer {
-  if (source === undefined) return Buffer.from(content ?? refuse("needs content or source"));
-  if (content !== undefined) refuse("has both content and source; keep one");
-  return isPlaceholder(source) ? Buffer.from(source) : sources.file(source);
 }
 
 function readFiles(spec: Spec, sources: Sources, budget: PlanBudget, problems: Problem[]): PlanFile[] {
@@ -55,8 +47,9 @@ function claimsOf(files: readonly PlanFile[], field: FieldPath): Claim[] {
  */
 export function planNode(input: unknown, sources: Sources = diskSources()): NodePlan {
   const { spec, problems: invalidFields } = parseSpec(input);
-  const provisioned = renderProvisioner(spec);
-  const problems = [...checkRules(spec), ...provisioned.problems];
+  const provisioned = renderProvisioner(spec, sources);
+  const rules = checkRules(spec);
+  const problems = [...rules.problems, ...provisioned.problems];
   const contractFiles = spec.contract ? [renderContract(spec.contract), ...provisioned.files] : [];
   const ordering = renderOrdering(spec);
 
@@ -84,7 +77,7 @@ export function planNode(input: unknown, sources: Sources = diskSources()): Node
     files: [...contractFiles, ...ordering, ...userFiles].sort((a, b) => compareText(a.path, b.path)),
     hotfix,
     settings: { ...provisioned.settings, ...hotfixSettings(spec) },
-    warnings: [...findExpiries(spec.contract, Date.now()), ...provisioned.warnings, ...hotfix.warnings],
+    warnings: [...rules.warnings, ...provisioned.warnings, ...hotfix.warnings],
   };
 }
 

@@ -50,6 +50,7 @@ export const SETTING_NAMES = [
   "seconds",
   "follow",
   "start",
+  "kubelet",
   "controller",
   "launcher",
   "owner",

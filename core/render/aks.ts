@@ -1,13 +1,15 @@
 // The aks provisioner: the config of aks-node-controller.
 import { usesIgnition } from "../distros";
-import type { Distro } from "../distros";
 import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../node-paths";
 import { switchedOn, textFile } from "../plan/plan";
 import type { Contract } from "../spec/contract";
 import { FROM_POOL } from "../spec/placeholders";
 import type { AksProvisioner } from "../spec/provisioners";
 import { problemIf, requireFullVersion } from "../spec/rules";
+import type { Spec } from "../spec/schema";
 import { mergeDeep } from "../tree";
+import { aksDefaults, DEFAULT_MAX_PODS } from "./aks-defaults";
+import { findIdleOptions, findOverwritten } from "./aks-warnings";
 import { checkControllerFields } from "./controller-fields";
 import { findOverlaps } from "./extra-config";
 import { toBase64, toJson, toLines } from "./formats";
@@ -22,27 +24,13 @@ const AKS_FLAGS: Readonly<Record<string, string>> = {
   "cloud-provider": "external",
   "cluster-dns": "10.0.0.10",
   "eviction-hard": "memory.available<750Mi,nodefs.available<10%,nodefs.inodesFree<5%",
-  "max-pods": "110",
+  "max-pods": String(DEFAULT_MAX_PODS),
   "pod-manifest-path": "/etc/kubernetes/manifests",
   "protect-kernel-defaults": "true",
   "resolv-conf": "/run/systemd/resolve/resolv.conf",
   "tls-cert-file": "/etc/kubernetes/certs/kubeletserver.crt",
   "tls-private-key-file": "/etc/kubernetes/certs/kubeletserver.key",
 };
-
-/** `extraConfig` may override these. */
-const DEFAULTS = {
-  is_vhd: true,
-  disable_custom_data: true,
-  needs_cgroupv2: true,
-  linux_admin_username: "azureuser",
-  auth_config: { service_principal_id: "msi", use_managed_identity_extension: true },
-  cluster_config: {
-    vm_type: "VM_TYPE_VMSS",
-    use_instance_metadata: true,
-    load_balancer_config: { load_balancer_sku: "LOAD_BALANCER_SKU_STANDARD" },
-  },
-} as const;
 
 function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
   const { proxy, gpu, customCaCerts } = aks;
@@ -84,7 +72,8 @@ function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
     },
     custom_ca_certs: customCaCerts.length > 0 ? customCaCerts.map(toBase64) : undefined,
     gpu_config: gpu && {
-      enable_nvidia: true,
+      // The scripts install the driver on any GPU node, whatever `config_gpu_driver` says.
+      enable_nvidia: gpu.installDriver,
       config_gpu_driver: gpu.installDriver,
       gpu_device_plugin: gpu.devicePlugin,
       gpu_instance_profile: gpu.instanceProfile,
@@ -95,12 +84,13 @@ function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
 /** Older images enable the unit, which would run the controller whenever it finds a config. */
 const ONLY_UNTIL_COMPLETE = toLines("[Unit]", `ConditionPathExists=!${NODE_PATHS.provisionComplete}`);
 
-export function renderAks(contract: Contract, aks: AksProvisioner, distro: Distro): Rendered {
+export function renderAks(contract: Contract, aks: AksProvisioner, { distro, files }: Spec): Rendered {
+  const defaults = mergeDeep(aksDefaults(contract, aks, distro), aks.extraConfig);
   const config = controllerConfig(contract, aks);
   const fields = checkControllerFields(aks.extraConfig);
   return {
     files: [
-      textFile(NODE_PATHS.controllerConfig, "0600", toJson(mergeDeep(mergeDeep(DEFAULTS, aks.extraConfig), config))),
+      textFile(NODE_PATHS.controllerConfig, "0600", toJson(mergeDeep(defaults, config))),
       textFile(`/etc/systemd/system/${UNITS.controller}.d/${DROP_IN_NAME}`, "0644", ONLY_UNTIL_COMPLETE),
     ],
     // Under Ignition we run before the network is up, so the unit, which waits for it, does the launch.
@@ -109,22 +99,17 @@ export function renderAks(contract: Contract, aks: AksProvisioner, distro: Distr
       ...problemIf(
         distro === "other",
         ["provisioner", "kind"],
-        "aks needs an AKS image, and other is none; use custom",
+        "the aks provisioner needs an AKS image; with distro: other, use kind: custom",
       ),
       ...problemIf(
         /:\d+$/.test(contract.apiServer),
         ["contract", "apiServer"],
         "must be on port 443 with the aks provisioner, since the controller ignores any other",
       ),
-      ...problemIf(
-        aks.networkPlugin === "azure" && !aks.vnetCniPluginsUrl,
-        ["provisioner", "vnetCniPluginsUrl"],
-        "is required with networkPlugin: azure, to name the Azure CNI release",
-      ),
       ...requireFullVersion(contract, "aks"),
       ...findOverlaps(config, aks.extraConfig),
       ...fields.problems,
     ],
-    warnings: fields.warnings,
+    warnings: [...fields.warnings, ...findIdleOptions(aks, distro), ...findOverwritten(files)],
   };
 }

@@ -1,7 +1,7 @@
 // The controller drops a field that it does not know without a word, so `extraConfig` is checked
 // against the names in its v1 schema, two levels deep.
 import { nearestName } from "../input/validate";
-import type { FieldPath, Problem } from "../problems";
+import type { FieldPath, Findings, Problem } from "../problems";
 import { isRecord } from "../tree";
 
 const PLAIN_FIELDS = `azure_private_registry_server bootstrap_profile_container_registry_server cse_timeout
@@ -41,10 +41,7 @@ const GROUPS: Readonly<Record<string, string>> = {
   service_account_image_pull_profile: `default_client_id default_tenant_id enabled local_authority_sni`,
 };
 
-export function checkControllerFields(extra: Readonly<Record<string, unknown>>): {
-  problems: Problem[];
-  warnings: Problem[];
-} {
+export function checkControllerFields(extra: Readonly<Record<string, unknown>>): Findings {
   const problems: Problem[] = [];
   const warnings: Problem[] = [];
   const checkNames = (names: readonly string[], known: readonly string[], parent: FieldPath): void => {

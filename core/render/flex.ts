@@ -10,6 +10,7 @@ import { problemIf, requireFullVersion } from "../spec/rules";
 import type { Spec } from "../spec/schema";
 import { mergeDeep } from "../tree";
 import { findOverlaps } from "./extra-config";
+import { findUnreachable } from "./flex-warnings";
 import { toBase64, toJson } from "./formats";
 import type { Rendered } from "./rendered";
 
@@ -63,13 +64,14 @@ function checkFlag([flag, value]: readonly [string, string]): Problem[] {
 
 function checkIdentity(contract: Contract, flex: FlexProvisioner): Problem[] {
   const identities = [flex.arc, flex.managedIdentity, flex.servicePrincipal].filter(Boolean).length;
-  const ways = "arc, managedIdentity and servicePrincipal";
   return [
-    ...problemIf(identities > 1, ["provisioner"], `may have only one of ${ways}`),
+    ...problemIf(identities > 1, ["provisioner"], "may have only one of arc, managedIdentity and servicePrincipal"),
     ...problemIf(
-      identities === 0 && !contract.bootstrapToken,
+      !contract.bootstrapToken && !flex.managedIdentity && !flex.servicePrincipal,
       ["contract", "bootstrapToken"],
-      `is required, unless the provisioner has one of ${ways}`,
+      flex.arc
+        ? "is required with arc, which registers the host with Azure but gives kubelet no way to sign in"
+        : "is required, unless the provisioner has a managedIdentity or a servicePrincipal",
     ),
     ...problemIf(
       (flex.arc ?? flex.servicePrincipal) && !flex.tenantId,
@@ -90,11 +92,16 @@ export function renderFlex(contract: Contract, flex: FlexProvisioner, spec: Spec
         ["provisioner", "kind"],
         `flex needs its agent at ${NODE_PATHS.flexAgent}, and /usr is read-only on ${spec.distro}; use custom or aks`,
       ),
+      ...problemIf(
+        /\/resourceGroups\/[^/]*[^\w./-]/i.test(flex.clusterResourceId),
+        ["provisioner", "clusterResourceId"],
+        "names a resource group that the flex agent refuses; it takes only ASCII letters, digits, _, . and -",
+      ),
       ...requireFullVersion(contract, "flex"),
       ...checkIdentity(contract, flex),
       ...Object.entries(contract.kubeletFlags).flatMap(checkFlag),
       ...findOverlaps(config, flex.extraConfig),
     ],
-    warnings: [],
+    warnings: findUnreachable(contract, flex, spec.files),
   };
 }

@@ -14,14 +14,19 @@ const DEFAULT_FLAGS: Readonly<Record<string, string>> = {
   "rotate-certificates": "true",
 };
 
+/** The flags with their `--`, but for those that the contract takes out. */
+export function asArguments(contract: Contract, flags: Readonly<Record<string, string>>): Record<string, string> {
+  const kept = Object.entries(sortKeys(flags)).filter(([name]) => !contract.omittedKubeletFlags?.includes(name));
+  return Object.fromEntries(kept.map(([name, value]) => [`--${name}`, value]));
+}
+
 /** All of kubelet's flags but its labels, with their `--`. The contract's win over the defaults. */
 export function kubeletFlags(contract: Contract, defaults: Readonly<Record<string, string>>): Record<string, string> {
-  const flags = {
+  return asArguments(contract, {
     ...DEFAULT_FLAGS,
     ...defaults,
     ...(contract.clusterDns ? { "cluster-dns": contract.clusterDns } : {}),
     ...(contract.taints.length > 0 ? { "register-with-taints": contract.taints.join(",") } : {}),
     ...contract.kubeletFlags,
-  };
-  return Object.fromEntries(Object.entries(sortKeys(flags)).map(([name, value]) => [`--${name}`, value]));
+  });
 }

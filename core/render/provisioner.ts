@@ -1,3 +1,4 @@
+import type { Sources } from "../plan/sources";
 import { DEFAULT_PROVISIONER } from "../spec/provisioners";
 import type { Spec } from "../spec/schema";
 import { renderAks } from "./aks";
@@ -5,14 +6,14 @@ import { renderCustom } from "./custom";
 import { renderFlex } from "./flex";
 import type { Rendered } from "./rendered";
 
-export function renderProvisioner(spec: Spec): Rendered {
+export function renderProvisioner(spec: Spec, sources: Sources): Rendered {
   const { contract, provisioner = DEFAULT_PROVISIONER } = spec;
   if (!contract) return { files: [], settings: {}, problems: [], warnings: [] };
   switch (provisioner.kind) {
     case "custom":
-      return renderCustom(contract, provisioner);
+      return renderCustom(contract, provisioner, spec, sources);
     case "aks":
-      return renderAks(contract, provisioner, spec.distro);
+      return renderAks(contract, provisioner, spec);
     case "flex":
       return renderFlex(contract, provisioner, spec);
   }

@@ -1,10 +1,8 @@
 import type { PlanFile, Settings } from "../plan/plan";
-import type { Problem } from "../problems";
+import type { Findings } from "../problems";
 
 /** What a provisioner adds to a plan, and what it cannot do with this spec. */
-export interface Rendered {
+export interface Rendered extends Findings {
   readonly files: readonly PlanFile[];
   readonly settings: Settings;
-  readonly problems: readonly Problem[];
-  readonly warnings: readonly Problem[];
 }

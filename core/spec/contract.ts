@@ -1,14 +1,15 @@
 import { isIP } from "node:net";
 import { z } from "zod";
-import { collect, refuse } from "../problems";
+import { refuse } from "../problems";
 import { TOKEN } from "../token";
-import { sortKeys } from "../tree";
+import { withoutNulls } from "../tree";
 import { certificates } from "./certificates";
-import { checked, fields, scalar, text } from "./fields";
+import { fields, text } from "./fields";
 import type { Named, TextField } from "./fields";
+import { flagName, kubeletFlags } from "./kubelet-flags";
 import { labels, taints } from "./labels";
 
-const apiServer = text((value) => {
+export const apiServer: TextField = text((value) => {
   const typed = value.trim();
   if (/^(?!https:)[a-z]+:\/\//i.test(typed)) refuse("must use https://, or the token would travel in the clear");
   const [, host = ""] = /^(?:https:\/\/)?((?:[\w.-]+|\[[\da-f:.]+\])(?::[1-9]\d*)?)\/*$/i.exec(typed) ?? [];
@@ -30,45 +31,14 @@ const kubernetesVersion = text(
   (value) => /^v?(1\.\d+(\.\d+(-[\w.-]+)?)?)$/.exec(value)?.[1] ?? refuse("must be a version such as 1.34.3"),
 );
 
-const FLAGS_WITH_A_FIELD: ReadonlyMap<string, string> = new Map([
-  ["node-labels", "contract.labels"],
-  ["register-with-taints", "contract.taints"],
-]);
-
-function normaliseFlag(typed: string, value: string): string {
-  // kubelet reads _ in a flag's name as -.
-  const name = typed.replace(/^--/, "").replaceAll("_", "-");
-  if (!/^[a-z][a-z0-9-]*$/.test(name)) refuse("is not a flag's name; write it as in max-pods: 110");
-  const field = FLAGS_WITH_A_FIELD.get(name);
-  if (field) refuse(`cannot be a flag; use ${field}`);
-  if (/[^!-~]|["'`\\$]/.test(value)) {
-    refuse("would not reach kubelet unchanged; leave out spaces, quotes, \\, $ and non-ASCII, or use a config file");
-  }
-  return name;
-}
-
-const kubeletFlags = z.record(z.string(), scalar).transform(
-  checked((record: Record<string, string>, problems) => {
-    const flags = new Map<string, string>();
-    for (const [typed, value] of Object.entries(record)) {
-      collect(problems, [typed], () => {
-        const name = normaliseFlag(typed, value);
-        if (flags.has(name)) refuse("is given twice, in two spellings; keep one");
-        flags.set(name, value);
-      });
-    }
-    return sortKeys(Object.fromEntries(flags));
-  }),
-);
-
-const schema = fields({
+const written = fields({
   /** The API server, as a host or as `https://host[:port]`. */
   apiServer,
   /** The cluster's CA, as PEM or as the base64 in a kubeconfig. */
   caCert: certificates,
   /**
    * The bootstrap token, `id.secret`. Always treated as a secret.
-   * @default none, which only a `flex` agent with an Azure identity can do with
+   * @default none, which only a `flex` agent with a managed identity or a service principal can do with
    */
   bootstrapToken: bootstrapToken.optional(),
   /**
@@ -89,7 +59,7 @@ const schema = fields({
     isIP(value) && !value.includes("%") ? value : refuse("must be an IP address"),
   ).optional(),
   /**
-   * The labels that the node registers with.
+   * The labels that the node registers with. In a host's own labels, `null` takes one of these out.
    * @default none
    */
   labels: labels.default({}),
@@ -99,10 +69,23 @@ const schema = fields({
    */
   taints: taints.default([]),
   /**
-   * Kubelet flags, with or without `--`. Each replaces our default of the same name.
+   * Kubelet flags, with or without `--`. Each replaces our default of the same name, and `null` takes it out.
    * @default none
    */
   kubeletFlags: kubeletFlags.default({}),
+  /**
+   * The default flags to take out, by name. A loaded spec lists the nulls of `kubeletFlags` here.
+   * @default none
+   */
+  omittedKubeletFlags: z.array(flagName).optional(),
+});
+
+/** The nulls move to a list of their own, because programs and `bootstrap.yaml` count on a map of text. */
+const schema = written.transform(({ kubeletFlags: flags, omittedKubeletFlags = [], ...rest }) => {
+  const names = new Set([...omittedKubeletFlags, ...Object.keys(flags)]);
+  const given = withoutNulls(flags);
+  const omitted = [...names].filter((name) => !Object.hasOwn(given, name)).sort();
+  return { ...rest, kubeletFlags: given, ...(omitted.length > 0 ? { omittedKubeletFlags: omitted } : {}) };
 });
 
 export interface ContractSchema extends Named<typeof schema> {}

@@ -1,13 +1,14 @@
 // Labels and taints, by the rules that kubelet enforces when it starts.
 import { z } from "zod";
+import { findKeyword } from "../input/keywords";
 import { collect, refuse } from "../problems";
-import { sortKeys } from "../tree";
+import { sortKeys, withoutNulls } from "../tree";
 import { checked, fields, scalar } from "./fields";
 import type { Named } from "./fields";
 import { isPlaceholder } from "./placeholders";
 
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
-const DOMAIN = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
+export const DOMAIN: RegExp = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 const NAME_RULE = "at most 63 letters, digits, -, _ and ., with a letter or digit at each end";
 
 const RESERVED = /(^|\.)(kubernetes|k8s)\.io\//;
@@ -24,7 +25,7 @@ function checkPair(key: string, value: string): void {
   const parts = key.split("/");
   const isKey = parts.length <= 2 && NAME.test(parts.pop() ?? "") && parts.every((prefix) => DOMAIN.test(prefix));
   if (!isKey) refuse(`has an invalid key; it is an optional lower-case domain and /, then ${NAME_RULE}`);
-  if (value !== "" && !NAME.test(value)) refuse(`has an invalid value; it is ${NAME_RULE}`);
+  if (!isLabelValue(value)) refuse(`has an invalid value; it is ${NAME_RULE}`);
 }
 
 function checkLabel(key: string, value: string): void {
@@ -34,12 +35,17 @@ function checkLabel(key: string, value: string): void {
   }
 }
 
-export const labels = z.record(z.string(), scalar).transform(
-  checked((record: Record<string, string>, problems) => {
-    for (const [key, value] of Object.entries(record)) collect(problems, [key], () => checkLabel(key, value));
-    return sortKeys(record);
+export const labels = z.record(z.string(), scalar.nullable()).transform(
+  checked((record: Record<string, string | null>, problems) => {
+    const given = withoutNulls(record);
+    for (const [key, value] of Object.entries(given)) collect(problems, [key], () => checkLabel(key, value));
+    return sortKeys(given);
   }),
 );
+
+export function isLabelValue(value: string): boolean {
+  return value === "" || NAME.test(value);
+}
 
 export interface Taint {
   readonly key: string;
@@ -68,8 +74,8 @@ const TAINT_FORMS = `must be key=value:Effect, key:Effect or {key, value, effect
 
 function normaliseTaint(taint: string | z.output<typeof taintObject>): string {
   if (typeof taint === "string" && isPlaceholder(taint)) return taint;
-  const { key, value = "", effect } = typeof taint === "string" ? splitTaint(taint) : taint;
-  if (!EFFECTS.some((known) => known === effect)) refuse(TAINT_FORMS);
+  const { key, value = "", effect: typed } = typeof taint === "string" ? splitTaint(taint) : taint;
+  const effect = findKeyword(typed, EFFECTS) ?? refuse(TAINT_FORMS);
   checkPair(key, value);
   return value === "" ? `${key}:${effect}` : `${key}=${value}:${effect}`;
 }

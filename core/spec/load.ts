@@ -1,31 +1,42 @@
 import { dirname, resolve } from "node:path";
+import { jsonSchemaOf, schemasAt } from "../input/json-schema";
 import { decodeText, readBytes } from "../input/read";
 import { YamlDocument } from "../input/yaml";
 import type { ScalarRule } from "../input/yaml";
 import { planNode } from "../plan/plan-node";
 import type { NodePlan } from "../plan/plan-node";
 import { formatField, startsWith } from "../problems";
+import type { FieldPath } from "../problems";
 import { mapTree } from "../tree";
-import { specJsonSchema, stepInto } from "./json-schema";
+import { specSchema } from "./schema";
 import type { Spec } from "./schema";
 
 /** What 0644, 0640, 0400, 0777, 0555 and 0500 become after a trip through a YAML 1.1 tool. */
 const DECIMAL_MODES: ReadonlySet<string> = new Set(["420", "416", "256", "511", "365", "320"]);
 
+/** No schema takes this, so the field is refused with its own advice. */
+const LEFT_EMPTY = Symbol("left empty");
+
+/** YAML reads both `null` and nothing at all as null. Only the first takes a label or a flag out. */
+function readNull(typed: string, path: FieldPath): unknown {
+  const parent = path.at(-2);
+  if (parent !== "labels" && parent !== "kubeletFlags") return undefined;
+  if (typed !== "") return null;
+  return parent === "labels" ? "" : LEFT_EMPTY;
+}
+
 /** An unquoted scalar is the text that was typed, except where the schema wants another type. */
 function specScalarRule(): ScalarRule {
-  const root = specJsonSchema();
+  const root = jsonSchemaOf(specSchema);
   return (typed, resolved, path) => {
     if (startsWith(path, ["provisioner", "extraConfig"]) && path.length > 2) {
       // 1.30 and 0644 would not survive as numbers.
       return typeof resolved === "number" && String(resolved) !== typed ? typed : resolved;
     }
-    const parent = path.at(-2);
-    if (resolved === null) return parent === "labels" || parent === "kubeletFlags" ? typed : undefined;
+    if (resolved === null) return readNull(typed, path);
     // Left as a number, it is refused with the advice to write octal text.
     if (formatField(path).endsWith("].permissions") && DECIMAL_MODES.has(typed)) return resolved;
-    const schemas = path.reduce((found, step) => found.flatMap((schema) => stepInto(schema, step)), [root]);
-    return schemas.some(({ type }) => type === "boolean" || type === "integer") ? resolved : typed;
+    return schemasAt(root, path).some(({ type }) => type === "boolean" || type === "integer") ? resolved : typed;
   };
 }
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { refuse } from "../problems";
 import { certificates } from "./certificates";
-import { extraConfig, fields, guid, matching, nonEmpty, plainName, url } from "./fields";
+import { extraConfig, fields, guid, matching, nonEmpty, plainName, text, url } from "./fields";
 import type { Named } from "./fields";
 
 const custom = fields({
-  /** We write kubelet's files and start it. No CustomScript extension is involved. */
+  /** We write kubelet's files and start it. */
   kind: z.literal("custom"),
   /**
    * Whether to enable and start kubelet. False leaves that to the image.
@@ -12,7 +13,7 @@ const custom = fields({
    */
   startKubelet: z.boolean().default(true),
   /**
-   * Whether to write `kubelet.service`. False leaves the unit to the image.
+   * Whether to write `kubelet.service` and its drop-in. False leaves the unit to the image.
    * @default true
    */
   kubeletUnit: z.boolean().default(true),
@@ -48,12 +49,12 @@ const proxy = fields({
 
 const gpu = fields({
   /**
-   * Whether provisioning installs the NVIDIA driver.
+   * Whether provisioning installs the NVIDIA driver. False leaves all of the GPU to you, as NVIDIA's operator wants.
    * @default true
    */
   installDriver: z.boolean().default(true),
   /**
-   * Whether provisioning runs the NVIDIA device plugin.
+   * Whether provisioning runs the NVIDIA device plugin and its metrics exporter, on `ubuntu` and `azurelinux`.
    * @default false
    */
   devicePlugin: z.boolean().default(false),
@@ -61,7 +62,9 @@ const gpu = fields({
    * The multi-instance GPU profile, such as `MIG1g`.
    * @default the whole GPU
    */
-  instanceProfile: matching(/^MIG[1-7]g$/, "must be a profile such as MIG1g").optional(),
+  instanceProfile: text((value) =>
+    /^MIG[1-7]g$/i.test(value) ? `MIG${value.slice(3).toLowerCase()}` : refuse("must be a profile such as MIG1g"),
+  ).optional(),
 });
 
 const resourceGroup = matching(/^[\p{L}\p{N}_.()-]{1,90}$/u, "must be a resource group's name");
@@ -104,8 +107,11 @@ const aks = fields({
    * @default a `NodePool` takes it from its subnet
    */
   subnetName: plainName.optional(),
-  /** The route table's name, which the controller demands with any network plugin. */
-  routeTable: plainName,
+  /**
+   * The route table's name.
+   * @default none
+   */
+  routeTable: plainName.optional(),
   /**
    * The network security group's name.
    * @default none
@@ -113,12 +119,12 @@ const aks = fields({
   securityGroup: plainName.optional(),
   /**
    * The Microsoft Entra tenant.
-   * @default none
+   * @default that of the `NodePool`'s `cluster`; else none
    */
   tenantId: guid.optional(),
   /**
    * The client id of the user-assigned identity that kubelet pulls images with.
-   * @default the system-assigned identity
+   * @default the kubelet identity of the `NodePool`'s `cluster`; else the system-assigned identity
    */
   identityClientId: guid.optional(),
   /**
@@ -128,12 +134,12 @@ const aks = fields({
   adminUsername: plainName.optional(),
   /**
    * The network plugin that provisioning sets up. `none` leaves it to the cluster's DaemonSet.
-   * @default "none"
+   * @default what the `NodePool`'s `cluster` needs; else "none"
    */
   networkPlugin: z.enum(["none", "azure", "kubenet"]).default("none"),
   /**
-   * The Azure CNI release, which `networkPlugin: azure` needs.
-   * @default none
+   * The Azure CNI release, for `networkPlugin: azure`.
+   * @default one that stock images cache
    */
   vnetCniPluginsUrl: url("https").optional(),
   /**
@@ -203,7 +209,7 @@ const flex = fields({
     clientSecret: nonEmpty,
   }).optional(),
   /**
-   * Join as an Arc-enabled server.
+   * Register the host as an Arc-enabled server. kubelet still needs the bootstrap token.
    * @default not used
    */
   arc: fields({

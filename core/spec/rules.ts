@@ -1,18 +1,11 @@
 // The rules between a spec's fields, and what is only worth a warning.
-import type { FieldPath, Problem } from "../problems";
+import type { FieldPath, Findings, Problem } from "../problems";
 import { readCertificates } from "./certificates";
 import type { Contract } from "./contract";
 import type { HotfixSpec } from "./hotfix";
+import { checkFlagsAgainstRelease } from "./kubelet-flags";
 import { isPlaceholder } from "./placeholders";
 import type { Spec } from "./schema";
-
-/** Kubelet flags, by the first minor release that exits on them. */
-const REMOVED_FLAGS: Readonly<Record<number, readonly string[]>> = {
-  24: ["network-plugin", "cni-bin-dir", "cni-conf-dir", "dynamic-config-dir", "non-masquerade-cidr"],
-  27: ["container-runtime"],
-  31: ["keep-terminated-pod-volumes"],
-  35: ["pod-infra-container-image"],
-};
 
 const EXPIRY_WARNING_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -20,17 +13,28 @@ export function problemIf(condition: unknown, path: FieldPath, message: string):
   return condition ? [{ path, message }] : [];
 }
 
-function checkFlags({ kubernetesVersion = "", kubeletFlags }: Contract): Problem[] {
-  const minor = Number(kubernetesVersion.split(".")[1]);
-  return Object.entries(REMOVED_FLAGS).flatMap(([release, flags]) =>
-    flags.flatMap((flag) =>
-      problemIf(
-        minor >= Number(release) && flag in kubeletFlags,
-        ["contract", "kubeletFlags", flag],
-        `was removed in Kubernetes 1.${release}, and kubelet exits on it; leave it out`,
+const LOOPBACK = /^https:\/\/(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:|$)/;
+
+function checkContract(contract: Contract, isFlex: boolean): Findings {
+  const { kubeletFlags, omittedKubeletFlags = [], kubernetesVersion, apiServer, bootstrapToken } = contract;
+  // The flex agent takes only a few flags, and has its own check of them.
+  const given = isFlex ? [] : Object.keys(kubeletFlags);
+  const flags = checkFlagsAgainstRelease(given, omittedKubeletFlags, kubernetesVersion);
+  return {
+    problems: [
+      ...problemIf(!bootstrapToken && !isFlex, ["contract", "bootstrapToken"], "is required"),
+      ...flags.problems,
+    ],
+    warnings: [
+      ...problemIf(
+        LOOPBACK.test(apiServer),
+        ["contract", "apiServer"],
+        "is a loopback address, which on a node is the node itself; give the address at which nodes reach the API server",
       ),
-    ),
-  );
+      ...findExpiries(contract, Date.now()),
+      ...flags.warnings,
+    ],
+  };
 }
 
 function checkDelivery(hotfix: HotfixSpec): Problem[] {
@@ -40,22 +44,19 @@ function checkDelivery(hotfix: HotfixSpec): Problem[] {
   );
 }
 
-export function checkRules({ contract, provisioner, hotfix }: Spec): Problem[] {
-  return [
-    ...problemIf(provisioner && !contract, ["contract"], "is required with a provisioner"),
-    ...problemIf(
-      contract && !contract.bootstrapToken && provisioner?.kind !== "flex",
-      ["contract", "bootstrapToken"],
-      "is required",
-    ),
-    ...(contract ? checkFlags(contract) : []),
-    ...(hotfix ? checkDelivery(hotfix) : []),
-  ];
+export function checkRules({ contract, provisioner, hotfix }: Spec): Findings {
+  const { problems = [], warnings = [] } = contract ? checkContract(contract, provisioner?.kind === "flex") : {};
+  return {
+    problems: [
+      ...problemIf(provisioner && !contract, ["contract"], "is required with a provisioner"),
+      ...problems,
+      ...(hotfix ? checkDelivery(hotfix) : []),
+    ],
+    warnings,
+  };
 }
 
-export function findExpiries(contract: Contract | undefined, now: number): Problem[] {
-  if (!contract) return [];
-  const { caCert, bootstrapTokenExpiry = "" } = contract;
+export function findExpiries({ caCert, bootstrapTokenExpiry = "" }: Contract, now: number): Problem[] {
   const tokenLife = Date.parse(bootstrapTokenExpiry) - now;
   return [
     ...(isPlaceholder(caCert) ? [] : readCertificates(caCert)).flatMap(({ validTo }) =>

@@ -297,8 +297,8 @@ describe("a hotfix on a node", () => {
 
     const entry = { path: `${SCRIPTS}/provision_configs.sh`, content: "echo new\n" };
     for (const [change, message] of [
-      [{ append: true }, /append: is not a known field/],
-      [{ encoding: "gz+b64" }, /encoding: must be base64 or gzip/],
+      [{ append: true }, /append: must be false/],
+      [{ encoding: "zip" }, /encoding: must be base64, gzip/],
       [{ encoding: "base64", content: "not base64!" }, /is not base64/],
       [{ encoding: "gzip" }, /is not whole gzip/],
       [{ content: Buffer.from([0x1f, 0x8b, 8]) }, /is gzip data; add encoding/],

@@ -58,7 +58,11 @@ describe("the applier on a node", () => {
         const tree = Object.fromEntries(
           files.map((each, index) => [`/${index}/${each.path.join("/")}`, [Buffer.from(each.content), each.mode]]),
         );
-        const changed = { ...contract, labels: { [label || "empty"]: label }, kubeletFlags: { x: flagValue } };
+        const changed = {
+          ...contract,
+          labels: { [label || "empty"]: label },
+          kubeletFlags: { "volume-plugin-dir": flagValue },
+        };
         const root = scratch();
         const { code, output } = await boot(root, { distro: "ubuntu", contract: changed, files: asFiles(tree) });
         assert.equal(code, 0, output);
@@ -68,7 +72,7 @@ describe("the applier on a node", () => {
           assert.deepEqual(written, { apiVersion: "aks-bootstrap/v1", ...changed });
         }
         const flags = await must("bash", ["-c", '. "$0"; echo "$KUBELET_FLAGS"', `${root}/etc/default/kubelet`]);
-        assert.ok(flags.endsWith(` --x=${flagValue}`), flags);
+        assert.ok(flags.endsWith(` --volume-plugin-dir=${flagValue}`), flags);
       },
     );
     await fc.assert(property, { seed: 20261225, numRuns: 40 });

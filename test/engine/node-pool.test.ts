@@ -2,19 +2,12 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { parse } from "yaml";
 import { decodeCustomData, renderCustomData } from "../../core";
+import { POOL } from "../support/azure";
 import { scratch } from "../support/files";
 import { must, run } from "../support/processes";
-import { aks, assertHidden, contract, sample, SUBNET_ID, TOKEN_SECRET, withContract } from "../support/specs";
+import { aks, assertHidden, contract, sample, TOKEN_SECRET, withContract } from "../support/specs";
 import { Stack } from "../support/stack";
 
-const POOL = {
-  resourceGroupName: "rg",
-  subnetId: SUBNET_ID,
-  vmSize: "Standard_D4s_v5",
-  capacity: 3,
-  image: "/galleries/g/images/i",
-  sshPublicKey: "ssh-ed25519 AAAA",
-};
 const PROGRAM = `
   const config = new NodeConfig("gpu", given.spec);
   new NodePool("gpu", { config, ...given.pool });
@@ -99,7 +92,8 @@ describe("a NodePool under the real engine", () => {
         ...given.spec,
         contract: { ...contract, caCert: later("ca", contract.caCert), bootstrapToken: pulumi.secret(contract.bootstrapToken),
           labels: { team: "ml", project: pulumi.secret("hidden-label-value") } },
-        files: [{ path: "/key", content: pulumi.secret("hidden-file-content") }, { path: "/bytes", content: Buffer.from([0, 1]) }],
+        files: [{ path: "/key", content: pulumi.secret("hidden-file-content") }, { path: "/bytes", content: Buffer.from([0, 1]) },
+          { path: "/keytab", content: pulumi.secret(Buffer.from("hidden-bytes-\\xff", "latin1")) }, { path: "/empty", content: pulumi.output(Buffer.alloc(0)) }],
       });
       new NodePool("gpu", { config, ...given.pool, autoscaling: { clusterName: "c", min: 0, max: 9 }, userData: { includeToken: true } });
       new NodeConfig("whole", { distro: "ubuntu", contract: later("contract", { ...contract, bootstrapToken: "public.0000000000000000" }) });
@@ -116,9 +110,13 @@ describe("a NodePool under the real engine", () => {
     assert.deepEqual([manifest["/key"], manifest["/etc/kubernetes/certs/ca.crt"]], ["[secret]", contract.caCert]);
     const files = decodeCustomData(profileOf(stack).osProfile.customData);
     assert.deepEqual([files["/key"].content, files["/bytes"].bytes], ["hidden-file-content", Buffer.from([0, 1])]);
+    assert.deepEqual(
+      [manifest["/keytab"], files["/keytab"].bytes, files["/empty"].content],
+      ["[secret]", Buffer.from("hidden-bytes-\xff", "latin1"), ""],
+    );
     assert.equal(parse(atob(profileOf(stack).userData)).bootstrapToken, contract.bootstrapToken);
     await stack.exported();
-    for (const secret of [TOKEN_SECRET, "hidden-label-value", "hidden-file-content"])
+    for (const secret of [TOKEN_SECRET, "hidden-label-value", "hidden-file-content", "hidden-bytes-"])
       assertHidden(stack.transcript, secret);
   });
 
@@ -166,7 +164,7 @@ describe("a NodePool under the real engine", () => {
     };
     const spec = {
       ...withContract({ labels: { "example.com/a_b": "1" } }),
-      provisioner: { kind: "aks", routeTable: "routes" },
+      provisioner: { kind: "AKS" },
     };
     const stack = await Stack.create(PROGRAM, { spec, pool });
     await stack.up();

@@ -7,7 +7,7 @@ import { SCRIPTS } from "../support/node";
 import { must, until } from "../support/processes";
 import { aks, assertHidden, contract, filesOf, sample, TOKEN_SECRET } from "../support/specs";
 import { staticHost } from "../support/static-host";
-import { labCluster } from "./cluster";
+import { admit, labCluster, runDeployment, whenReady } from "./cluster";
 import { cloudInit, Guest, NO_CLOUD_INIT, overlay, service } from "./guest";
 
 const COMPLETE = `${SCRIPTS}/provision.complete`;
@@ -31,8 +31,20 @@ async function ignite(root: string, spec) {
   assert.doesNotMatch(log, /WARNING|CRITICAL|ERROR|unused key/i);
 }
 
-async function assertRegistered(guest: Guest, cluster) {
-  const { metadata, spec } = await cluster.joined(guest);
+/** kubeadm's packages ship this, and it starts kubelet with kubeadm's flags alone. */
+const KUBEADM = {
+  "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": `[Service]
+Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart=/opt/bin/kubelet $KUBELET_CONFIG_ARGS $KUBELET_EXTRA_ARGS
+`,
+};
+
+async function assertRunsPods(guest: Guest) {
+  await admit(guest);
+  const { metadata, spec } = await whenReady(guest, "node", "lab-node");
+  assert.equal(await runDeployment(guest), "lab-node");
   assert.deepEqual([metadata.labels.team, metadata.labels["example.com/accelerator"]], ["ml", "a100"]);
   assert.deepEqual(spec.taints[0], { key: "sku", value: "gpu", effect: "NoSchedule" });
   const argv = await guest.sh("tr '\\0' '\\n' </proc/$(systemctl show -P MainPID kubelet)/cmdline");
@@ -45,11 +57,11 @@ describe("a first boot", () => {
   before(() => (repo = new Repo().fixEverything()).build());
   afterEach(Guest.stopAll);
 
-  it("under cloud-init, with provision.complete, ends in a real kubelet registering; a reboot rewrites nothing", async () => {
+  it("under cloud-init, with provision.complete, ends in a Ready node that runs a pod; a reboot rewrites nothing", async () => {
     const cluster = labCluster();
     const spec = repo.spec({}, { ...sample, contract: cluster.contract });
     const guest = await cluster.guest({ ...image(), [COMPLETE]: "", ...cloudInit(spec) }).boot();
-    await assertRegistered(guest, cluster);
+    await assertRunsPods(guest);
     assertHidden(await guest.sh("cat /var/log/cloud-init*.log; journalctl"), TOKEN_SECRET);
     await guest.sh(
       "systemd-analyze verify --man=no --recursive-errors=no kubelet.service systemd-nspawn@kube1.service",
@@ -66,7 +78,7 @@ describe("a first boot", () => {
     assert.equal(read(guest.root, "/etc/sysctl.d/90-gpu.conf"), sample.files[0].content);
   });
 
-  it("under Ignition, with cloud-init off, ends in a real kubelet registering", async () => {
+  it("under Ignition, with cloud-init off, ends in a Ready node that runs a pod", async () => {
     const cluster = labCluster();
     const guest = cluster.guest({ ...image("flatcar"), ...NO_CLOUD_INIT });
     const usr = await must("find", [`${guest.root}/usr`, "-type", "f", "-printf", "."]);
@@ -74,9 +86,44 @@ describe("a first boot", () => {
       guest.root,
       repo.spec({ delivery: "delta" }, { ...sample, distro: "flatcar", contract: cluster.contract }),
     );
-    await assertRegistered(await guest.boot(), cluster);
+    await assertRunsPods(await guest.boot());
     await guest.sh("systemd-analyze verify --man=no --recursive-errors=no aks-bootstrap.service");
     assert.equal((await must("find", [`${guest.root}/usr`, "-type", "f", "-printf", "."])).length, usr.length);
+  });
+
+  it("on an image with kubeadm's drop-in ends in a Ready node that runs a pod, with our flags", async () => {
+    const cluster = labCluster();
+    const spec = repo.spec({}, { ...sample, contract: cluster.contract });
+    await assertRunsPods(await cluster.guest({ ...image(), ...KUBEADM, ...cloudInit(spec) }).boot());
+  });
+
+  it("on an image with no kubelet goes on, says what is missing, and starts one that comes later", async () => {
+    const guest = await new Guest(cloudInit(sample)).boot();
+    assert.match(
+      read(guest.root, STATE, "status"),
+      /^warning\tkubelet\tnot installed.* \/opt\/bin\/kubelet .*\n#exit\t0$/m,
+    );
+    await until("the unit's log", async () => /kubelet is not installed/.test(await guest.sh("journalctl -u kubelet")));
+    write(guest.root, { "/usr/local/bin/kubelet": ['#!/bin/sh\necho "$@" >/flags\nexec sleep infinity\n', 0o755] });
+    await until("kubelet", () => exists(guest.root, "flags") && read(guest.root, "flags").includes("--max-pods=110"));
+  });
+
+  it("on ACL starts kubelet only once the host's name has settled", async () => {
+    const guest = new Guest({
+      ...image("acl"),
+      ...NO_CLOUD_INIT,
+      "/opt/bin/kubelet": ["#!/bin/sh\nuname -n >/name\nexec sleep infinity\n", 0o755],
+      "/etc/systemd/system/early-name.service": `[Unit]\nBefore=kubelet.service\n${service("hostname early")}`,
+      "/etc/hostname": "pool000001\n",
+    }).enable("early-name");
+    await ignite(guest.root, { ...sample, distro: "acl" });
+    await guest.start();
+    await until(
+      "the wait",
+      async () => (await guest.run("systemctl show -P SubState kubelet")).stdout === "start-pre\n",
+    );
+    await guest.sh("sleep 2; hostname pool000001");
+    assert.equal(await until("kubelet", () => exists(guest.root, "name") && read(guest.root, "name")), "pool000001\n");
   });
 
   it("under Ignition holds back kubelet, the controller and the machines when it fails", async () => {

@@ -1,16 +1,97 @@
 // A real control plane inside a guest, and what a real kubelet needs in order to run in a container.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import fs from "node:fs";
 import { bootstrapManifests } from "../../core";
+import { sha256 } from "../../core/bytes";
 import { selfSigned } from "../support/certificates";
-import { scratch } from "../support/files";
+import { scratch, write } from "../support/files";
 import type { Tree } from "../support/files";
 import { until } from "../support/processes";
 import { contract } from "../support/specs";
-import { Guest, KUBERNETES, service } from "./guest";
+import { Guest, IMAGE_ROOT, KUBERNETES, service } from "./guest";
 
 const SERVER = "https://127.0.0.1:6443";
 const KUBECTL = `kubectl --server ${SERVER} --certificate-authority /lab/ca.crt --token admin`;
+
+const IMAGE = "lab.test/busybox:1";
+const CONTROLLERS =
+  "csrapproving,csrsigning,deployment,replicaset,daemonset,disruption,serviceaccount,nodelifecycle," +
+  "garbagecollector,root-ca-cert-publisher";
+
+/** One image that holds only busybox, which serves as both the sandbox and the workload. */
+function busyboxImage() {
+  const folder = scratch({ "root/bin/busybox": [fs.readFileSync(`${IMAGE_ROOT}/bin/busybox`), 0o755] });
+  const tar = (...args: string[]) => execFileSync("tar", args, { cwd: folder, maxBuffer: Infinity });
+  const layer = tar("-c", "-C", "root", "bin");
+  const config = {
+    architecture: process.arch === "x64" ? "amd64" : "arm64",
+    os: "linux",
+    config: { Entrypoint: ["/bin/busybox", "sleep", "2147483647"] },
+    rootfs: { type: "layers", diff_ids: [`sha256:${sha256(layer)}`] },
+  };
+  write(folder, {
+    "layer.tar": layer,
+    "config.json": JSON.stringify(config),
+    "manifest.json": JSON.stringify([{ Config: "config.json", RepoTags: [IMAGE], Layers: ["layer.tar"] }]),
+  });
+  return tar("-c", "layer.tar", "config.json", "manifest.json");
+}
+
+/** What an image must bring for pods to run: a container runtime that works inside a container, and a network plugin. */
+function runtime(): Tree {
+  const bridge = { type: "bridge", bridge: "pods", ipam: { type: "host-local", subnet: "198.19.0.0/24" } };
+  return {
+    "/etc/containerd/config.toml": `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "${IMAGE}"
+  disable_cgroup = true
+  disable_apparmor = true
+  restrict_oom_score_adj = true
+  cni.bin_dir = "/usr/lib/cni"
+  containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
+  containerd.runtimes.runc.options = { NoNewKeyring = true, BinaryName = "/lab/runc" }
+`,
+    "/lab/runc": ['#!/bin/sh\nexec runc --rootless=true "$@"\n', 0o755],
+    "/etc/cni/net.d/10-lab.conflist": JSON.stringify({ cniVersion: "1.0.0", name: "lab", plugins: [bridge] }),
+    "/lab/image.tar": busyboxImage(),
+  };
+}
+
+/** A pod that fits only the sample's labels and taint, and is ready once it serves a page. */
+const DEPLOYMENT = {
+  apiVersion: "apps/v1",
+  kind: "Deployment",
+  metadata: { name: "web" },
+  spec: {
+    selector: { matchLabels: { app: "web" } },
+    template: {
+      metadata: { labels: { app: "web" } },
+      spec: {
+        nodeSelector: { team: "ml" },
+        tolerations: [{ key: "sku", value: "gpu", effect: "NoSchedule" }],
+        automountServiceAccountToken: false,
+        containers: [
+          {
+            name: "web",
+            image: IMAGE,
+            command: [
+              "/bin/busybox",
+              "sh",
+              "-c",
+              "echo served by $HOSTNAME >/index.html; exec /bin/busybox httpd -f -h /",
+            ],
+            readinessProbe: {
+              exec: { command: ["/bin/busybox", "wget", "-qO-", "http://127.0.0.1/"] },
+              periodSeconds: 1,
+            },
+          },
+        ],
+      },
+    },
+  },
+};
 
 export function labCluster() {
   const { key, cert } = selfSigned();
@@ -31,11 +112,7 @@ export function labCluster() {
     "/lab/account.key": accountKey,
     "/lab/tokens.csv": "admin,admin,admin,system:masters\n",
     "/lab/admin.json": JSON.stringify(admin),
-    "/lab/manifests.json": JSON.stringify({
-      apiVersion: "v1",
-      kind: "List",
-      items: bootstrapManifests(contract.bootstrapToken!),
-    }),
+    ...runtime(),
     "/etc/systemd/system/lab-etcd.service": daemon("etcd --data-dir /run/etcd"),
     "/etc/systemd/system/lab-api.service": daemon(
       "kube-apiserver --etcd-servers http://127.0.0.1:2379 --enable-bootstrap-token-auth --authorization-mode Node,RBAC " +
@@ -44,9 +121,12 @@ export function labCluster() {
         "--token-auth-file /lab/tokens.csv --service-account-issuer lab --service-account-key-file /lab/account.key " +
         "--service-account-signing-key-file /lab/account.key",
     ),
-    "/etc/systemd/system/lab-signer.service": daemon(
-      "kube-controller-manager --kubeconfig /lab/admin.json --controllers csrapproving,csrsigning --leader-elect=false " +
-        "--cluster-signing-cert-file /lab/ca.crt --cluster-signing-key-file /lab/ca.key",
+    "/etc/systemd/system/lab-controllers.service": daemon(
+      `kube-controller-manager --kubeconfig /lab/admin.json --controllers ${CONTROLLERS} --leader-elect=false ` +
+        "--cluster-signing-cert-file /lab/ca.crt --cluster-signing-key-file /lab/ca.key --root-ca-file /lab/ca.crt",
+    ),
+    "/etc/systemd/system/lab-scheduler.service": daemon(
+      "kube-scheduler --kubeconfig /lab/admin.json --leader-elect=false",
     ),
     // kubelet would try to set these machine-wide values, and the guest's /proc/sys must stay read-only.
     "/lab/1": "1\n",
@@ -73,28 +153,46 @@ export function labCluster() {
       },
     },
 
-    guest(more: Tree) {
-      const guest = new Guest(
+    /** A guest, or a kind of guest, that runs the control plane and has a kubelet at /opt/bin. */
+    guest<Kind extends Guest>(more: Tree, kind: new (tree: Tree, binds) => Kind = Guest) {
+      const guest = new kind(
         { ...tree, ...more, "/opt/bin/.keep": "" },
         { "/kubernetes": KUBERNETES, "/var/lib/containerd": scratch() },
       );
       fs.symlinkSync("/kubernetes/bin/kubelet", `${guest.root}/opt/bin/kubelet`);
-      return guest.enable("lab-etcd", "lab-api", "lab-signer", "lab-kernel");
-    },
-
-    /** Admits the token, and returns the Node once it has registered. */
-    async joined(guest: Guest) {
-      await until(
-        "the API server",
-        async () => (await guest.run(`${KUBECTL} apply -f /lab/manifests.json`)).code === 0,
-      );
-      const node = await until(
-        "the node",
-        async () => (await guest.run(`${KUBECTL} get node lab-node -o json`)).stdout,
-      ).catch(async (error) => {
-        throw new Error(`${error}\n${await guest.sh("journalctl -n 30 -u kubelet")}`);
-      });
-      return JSON.parse(node);
+      return guest.enable("lab-etcd", "lab-api", "lab-controllers", "lab-scheduler", "lab-kernel");
     },
   };
+}
+
+export async function kubectlApply(guest: Guest, ...items) {
+  write(guest.root, { "/lab/apply.json": JSON.stringify({ apiVersion: "v1", kind: "List", items }) });
+  await until("the API server", async () => (await guest.run(`${KUBECTL} apply -f /lab/apply.json`)).code === 0);
+}
+
+export const admit = (guest: Guest, token = contract.bootstrapToken!) =>
+  kubectlApply(guest, ...bootstrapManifests(token));
+
+export const kubectl = (guest: Guest, args: string) => guest.sh(`${KUBECTL} ${args}`);
+
+/** Waits for an object of this kind that is Ready, and returns it. */
+export function whenReady(guest: Guest, kind: string, name?: string) {
+  const isReady = ({ metadata, status }) =>
+    (name ?? metadata.name) === metadata.name &&
+    status.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True");
+  return until(`a ready ${kind}`, async () =>
+    JSON.parse(await kubectl(guest, `get ${kind} -o json`)).items.find(isReady),
+  ).catch(async (error) => {
+    const clues = await guest.run(`journalctl -n 30 -u kubelet -u systemd-nspawn@kube1; ${KUBECTL} get events`);
+    throw new Error(`${error}\n${clues.output}`);
+  });
+}
+
+/** Runs a Deployment, and returns the name of the node on which its pod is ready. */
+export async function runDeployment(guest: Guest) {
+  await guest.sh("ctr -n k8s.io images import /lab/image.tar");
+  await kubectlApply(guest, DEPLOYMENT);
+  const { spec, status } = await whenReady(guest, "pod");
+  assert.match(status.podIP, /^198\.19\.0\./);
+  return spec.nodeName;
 }

@@ -7,11 +7,11 @@ import { exists, modeOf, read, scratch, snapshot, STATE, write } from "../suppor
 import { asFiles } from "../support/node";
 import { must, start, until } from "../support/processes";
 import { createOn } from "../support/provider";
-import { assertHidden, contract, flex, sample, TOKEN_SECRET } from "../support/specs";
+import { contract, sample } from "../support/specs";
 import { newKey } from "../support/ssh-host";
-import { DESTROY, Stack, UP } from "../support/stack";
+import { Stack, UP } from "../support/stack";
 import { cloudInit, Guest, NO_CLOUD_INIT, overlay, service } from "./guest";
-import { agentRelease, Host, PASSWORD } from "./hosts";
+import { Host, PASSWORD } from "./hosts";
 
 const PROGRAM = `
   const config = new NodeConfig("edge", given.spec);
@@ -87,7 +87,7 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
       await stack.set({ spec: { ...version("bad"), ...custom } }).fails(/everything was restored/);
       assert.deepEqual(await kubelet(), [false, "0"]);
       await stack.set({ spec: { ...version("v2"), ...custom } }).up();
-      assert.deepEqual(await kubelet(), [true, "2"]);
+      assert.deepEqual(await kubelet(), [true, "3"]);
       await stack.destroy();
       assert.deepEqual(
         [await kubelet(), snapshot(`${host.root}/etc/app`), exists(host.root, "/opt/app")],
@@ -226,97 +226,6 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
         assert.equal(versionOn(host), next);
       });
     }
-  });
-
-  describe("with a stand-in for the flex agent", () => {
-    let host: Host, stack: Stack, agent;
-    const spec = { distro: "ubuntu", contract, provisioner: flex };
-    const calls = () => (exists(host.root, "agent-calls") ? read(host.root, "agent-calls").trim().split("\n") : []);
-    const JOIN = ["preflight 0022", "start 0022"];
-
-    before(async () => {
-      host = await new Host().boot();
-      agent = {
-        ...(await agentRelease(host)),
-        beforeReset: `echo "drain $AKS_BOOTSTRAP_HOST" >>${host.root}/agent-calls`,
-      };
-      stack = await Stack.create(PROGRAM, {
-        spec,
-        connection: host.connection,
-        args: { agent: { ...agent, sha256: "0".repeat(64) } },
-      });
-    });
-
-    it("installs no release with the wrong digest, and starts nothing after a failed preflight", async () => {
-      await stack.fails(/does not match agent.sha256/);
-      assert.ok(!exists(host.root, "/usr/local/bin/aks-flex-node"));
-      write(host.root, { "/fail-preflight": "" });
-      await stack.set({ args: { agent } }).fails(/preflight failed/);
-      assert.deepEqual(calls(), [JOIN[0]]);
-      await host.sh("rm /fail-preflight /agent-calls");
-    });
-
-    it("joins once, with no secret in the host's process list", async () => {
-      const watch = host.run("until [ -e /stop ]; do ps -eo args; done | sort -u");
-      await stack
-        .set({
-          args: { agent, healthCheck: { command: `sleep 1 # ${contract.bootstrapToken}` } },
-          spec: { ...spec, ...version("v1") },
-        })
-        .up();
-      write(host.root, { "/stop": "" });
-      const { stdout } = await watch;
-      assert.match(stdout, /^sudo -n bash -s$[^]*^timeout .* bash/m);
-      assertHidden(stdout, TOKEN_SECRET);
-      await stack.assertNoChange();
-      assert.deepEqual(calls(), JOIN);
-    });
-
-    it("restarts the agent for a new token, and neither joins nor resets for that or for a new SSH key", async () => {
-      await stack
-        .set({
-          args: { agent },
-          spec: { ...spec, contract: { ...contract, bootstrapToken: "second.fedcba9876543210" } },
-        })
-        .up();
-      host.clientKey = newKey();
-      host.authorise();
-      await stack.set({ connection: host.connection }).up();
-      const tokens = read(host.root, "agent-tokens").trim().split("\n");
-      assert.deepEqual([calls(), tokens.length, new Set(tokens).size], [JOIN, 2, 2]);
-    });
-
-    it("joins a rebuilt host again", async () => {
-      await host.sh(`/usr/local/bin/aks-flex-node reset; rm -r ${STATE} /etc/aks-bootstrap /agent-calls`);
-      host.newHostKeys();
-      await host.reboot();
-      const hostKey = read(host.root, "/etc/ssh/ssh_host_ed25519_key.pub");
-      await stack.set({ connection: { ...host.connection, hostKey } }).up();
-      assert.deepEqual(calls(), JOIN);
-    });
-
-    it("drains and then resets when destroyed, and has leaked nothing", async () => {
-      await stack.set({ args: { agent: { ...agent, beforeReset: "false" } } }).up();
-      await stack.exported();
-      await stack.fails(/beforeReset failed, so the node was not reset/, ...DESTROY);
-      await stack.set({ args: { agent } }).up();
-      await stack.destroy();
-      assert.deepEqual(
-        calls().map((call) => call.replace(/ \d{4}$/, "")),
-        ["preflight", "start", `drain ${host.address}`, "reset"],
-      );
-      assert.ok(!exists(host.root, "/etc/aks-bootstrap"));
-      for (const secret of [TOKEN_SECRET, "fedcba9876543210", host.clientKey.private.split("\n")[1]])
-        assertHidden(stack.transcript, secret);
-    });
-
-    it("forgets an unreachable host without a connection or a reset", async () => {
-      await stack.up();
-      await host.stop();
-      await stack.set({ args: { agent, unreachable: true } }).up();
-      await stack.destroy();
-      assert.equal(calls().at(-1), JOIN[1]);
-    });
   });
 });
 

@@ -13,7 +13,7 @@ import type { Tree } from "../support/files";
 import { OS_RELEASE } from "../support/node";
 import { must, run, start, until } from "../support/processes";
 
-const IMAGE_ROOT = join(CACHE, "guest-1");
+export const IMAGE_ROOT = join(CACHE, "guest-2");
 export const KUBERNETES = join(CACHE, "kubernetes-1.34.3");
 
 const CGROUPS = ["/sys/fs/cgroup/systemd", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"].filter((path) =>

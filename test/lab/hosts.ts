@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { sha256 } from "../../core/bytes";
-import { scratch, write } from "../support/files";
+import { read, scratch, TOP, write } from "../support/files";
 import type { Tree } from "../support/files";
 import { newKey } from "../support/ssh-host";
 import { staticHost } from "../support/static-host";
@@ -44,27 +44,12 @@ export class Host extends Guest {
   }
 }
 
-/** Does what the real agent is known to do, and keeps a log of its calls in /agent-calls. */
-const AGENT = `#!/bin/bash
-set -e
-[ "$1" = agent ] && { grep -o '"token.*' /etc/aks-flex-node/config.json | sha256sum >>/agent-tokens; exec sleep infinity; }
-echo "$1 $(umask)" >>/agent-calls
-case $1 in
-  preflight) cat "$3"; [ ! -e /etc/systemd/system/systemd-nspawn@kube1.service.d ] && [ ! -e /fail-preflight ] ;;
-  start)
-    printf '[Service]\\nExecStart=/usr/local/bin/aks-flex-node agent\\n' >/etc/systemd/system/aks-flex-node-agent.service
-    systemctl daemon-reload
-    systemctl start aks-flex-node-agent
-    echo '{}' >/etc/aks-flex-node/daemon-state.json ;;
-  reset)
-    systemctl stop aks-flex-node-agent
-    rm -rf /etc/aks-flex-node /etc/systemd/system/aks-flex-node-agent.service /etc/systemd/system/systemd-nspawn@kube?.service.d ;;
-esac
-`;
+const AGENT = read(TOP, "test/stand-ins/aks-flex-node.sh");
 
-export async function agentRelease(host: Host) {
+/** Serves a release of the agent to the host. */
+export async function agentRelease(host: Host, program = AGENT) {
   const name = `aks-flex-node-linux-${process.arch === "x64" ? "amd64" : "arm64"}`;
-  const folder = scratch({ [name]: [AGENT, 0o755] });
+  const folder = scratch({ [name]: [program, 0o755] });
   execFileSync("tar", ["-czf", `${name}.tar.gz`, name], { cwd: folder });
   const { url, cert } = await staticHost(folder, host.hostAddress);
   write(host.root, { "/etc/ssl/certs/ca-certificates.crt": cert });

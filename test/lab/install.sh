@@ -7,7 +7,7 @@ set -euo pipefail
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-aks-bootstrap
 host_packages=(mmdebstrap systemd-container iproute2 e2fsprogs xfsprogs attr openssh-client procps)
 guest_packages=systemd,systemd-sysv,udev,dbus,cloud-init,openssh-server,systemd-container,iproute2,procps,sudo
-guest_packages+=,containerd,curl,ca-certificates,tcsh,fish,ignition
+guest_packages+=,containerd,containernetworking-plugins,busybox-static,nftables,curl,ca-certificates,tcsh,fish,ignition
 
 install_host_packages() {
   dpkg -s "${host_packages[@]}" &>/dev/null && return
@@ -16,7 +16,7 @@ install_host_packages() {
 }
 
 build_guest() {
-  local root=$cache/guest-1 options=() file
+  local root=$cache/guest-2 options=() file
   [[ -d $root ]] && return
   rm -rf "$root.draft"
   # The guest's packages come from wherever this machine's do.
@@ -36,13 +36,23 @@ build_guest() {
   mv "$root.draft" "$root"
 }
 
-install_kubernetes() {
-  local prefix=$cache/kubernetes-1.34.3
+# from_conda FOLDER PACKAGE…
+from_conda() {
+  local prefix=$cache/$1
   [[ -e $prefix/complete ]] && return
   command -v micromamba >/dev/null || { echo 'Install micromamba: the lab takes Kubernetes from conda-forge.' >&2; exit 1; }
   rm -rf "$prefix"
-  micromamba create -qy -p "$prefix" -c conda-forge kubernetes-{server,node,client}=1.34.3 etcd
+  micromamba create -qy -p "$prefix" -c conda-forge "${@:2}"
   touch "$prefix/complete"
+}
+
+install_kubernetes() {
+  local version
+  from_conda kubernetes-1.34.3 kubernetes-{server,node,client}=1.34.3 etcd
+  # One kubelet for each other release whose flags we claim to know.
+  for version in 1.29.4 1.30.3 1.31.4 1.32.3 1.33.4; do
+    from_conda "kubernetes-$version" "kubernetes-node=$version"
+  done
 }
 
 mkdir -p "$cache"

@@ -1,16 +1,18 @@
-// Stands in for Azure's scale sets. Like Azure, it takes the whole body on every update, and never
-// returns custom data or protected settings. It keeps what it was sent in the file $AZURE_STAND_IN.
+// Stands in for azure-native's plugin and for Azure. Like Azure, it takes the whole body on every update, holds it to
+// the rules in azure-rules.ts, and never returns custom data or protected settings. Like the plugin, it checks none
+// of that in a preview. It keeps what it was sent in the file $AZURE_STAND_IN, where tests also put what exists.
 import { readFileSync, writeFileSync } from "node:fs";
 import { provider } from "@pulumi/pulumi";
 import { mapTree } from "../../core/tree";
+import { brokenRules, RULES, withDefaults } from "./azure-rules";
 import { plain } from "./plain";
 
 const file = process.env.AZURE_STAND_IN!;
 const load = () => JSON.parse(readFileSync(file, "utf8"));
 
-function answer(body) {
-  const visible = mapTree(body, (value, path) =>
-    ["customData", "protectedSettings"].includes(path.at(-1)) ? undefined : value,
+function answer(body, azure) {
+  const visible = mapTree(withDefaults(body, azure), (value, path) =>
+    ["customData", "protectedSettings", "userData"].includes(path.at(-1)) ? undefined : value,
   );
   return { ...visible, name: body.vmScaleSetName };
 }
@@ -18,11 +20,31 @@ function answer(body) {
 function put(call: string, properties) {
   const azure = load();
   const body = plain(properties);
+  const [broken] = brokenRules(body, azure.scaleSets[body.vmScaleSetName], azure);
+  if (broken) throw new Error(`Status=400 Code="${RULES[broken].code}" Message="${RULES[broken].message}"`);
   azure.calls.push(call);
   azure.scaleSets[body.vmScaleSetName] = body;
   writeFileSync(file, JSON.stringify(azure));
-  return answer(body);
+  return answer(body, azure);
 }
+
+function remove(properties) {
+  const azure = load();
+  azure.calls.push("delete");
+  delete azure.scaleSets[plain(properties).vmScaleSetName];
+  writeFileSync(file, JSON.stringify(azure));
+}
+
+const FUNCTIONS = {
+  "azure-native:compute:getVirtualMachineScaleSet": (azure, { vmScaleSetName }) =>
+    azure.scaleSets[vmScaleSetName] && answer(azure.scaleSets[vmScaleSetName], azure),
+  "azure-native:containerservice:getManagedCluster": (azure, { resourceName }) => azure.clusters?.[resourceName],
+  "azure-native:containerservice:listManagedClusterUserCredentials": (azure, { resourceName }) =>
+    azure.kubeconfigs?.[resourceName] && {
+      kubeconfigs: [{ name: "clusterUser", value: btoa(azure.kubeconfigs[resourceName]) }],
+    },
+  "azure-native:network:getVirtualNetwork": (azure, { virtualNetworkName }) => azure.networks?.[virtualNetworkName],
+};
 
 void provider.main(
   {
@@ -31,11 +53,13 @@ void provider.main(
     diff: async () => ({}),
     create: async (_urn, inputs) => ({ id: `/scaleSets/${plain(inputs).vmScaleSetName}`, outs: put("create", inputs) }),
     update: async (_id, _urn, _olds, inputs) => ({ outs: put("update", inputs) }),
-    invoke: async (_token, { vmScaleSetName }) => {
-      const { scaleSets, outage } = load();
-      if (outage) throw new Error('Status=429 Code="TooManyRequests"');
-      if (!scaleSets[vmScaleSetName]) throw new Error('Status=404 Code="ResourceNotFound"');
-      return { outputs: answer(scaleSets[vmScaleSetName]) };
+    delete: async (_id, _urn, properties) => remove(properties),
+    invoke: async (token, args) => {
+      const azure = load();
+      if (azure.outage) throw new Error('Status=429 Code="TooManyRequests"');
+      const outputs = FUNCTIONS[token](azure, plain(args));
+      if (!outputs) throw new Error('Status=404 Code="ResourceNotFound"');
+      return { outputs };
     },
   },
   process.argv.slice(2),

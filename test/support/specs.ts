@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { decodeCustomData, loadSpec, renderCustomData, SpecError } from "../../core";
+import { planNode } from "../../core/plan/plan-node";
+import { formatProblem } from "../../core/problems";
 import { FIXTURES, read, scratch } from "./files";
 
 export const SAMPLE_FILE = join(FIXTURES, "node.yaml");
@@ -30,6 +32,8 @@ export const withContract = (changes) => ({ ...sample, contract: { ...contract, 
 export const filesOf = (spec) => decodeCustomData(renderCustomData(spec));
 export const specFile = (text: string | Buffer) => join(scratch({ "node.yaml": text }), "node.yaml");
 export const saved = (spec) => specFile(stringify(spec));
+
+export const warningsOf = (spec) => planNode(spec).warnings.map(formatProblem);
 
 /** The message with which `work` refuses its input. */
 export function refusal(work: () => unknown): string {

@@ -57,7 +57,7 @@ it("the aks config holds what aks-node-controller was seen to pass on", () => {
       .map((pair) => pair.join("="))
       .join(separator);
   assert.equal(config.api_server_config.api_server_name, "demo.hcp.westus2.example.com");
-  assert.equal(joined(config.kubelet_config.kubelet_node_labels, ","), "team=ml");
+  assert.equal(joined(config.kubelet_config.kubelet_node_labels, ","), "kubernetes.azure.com/cluster=nodes-rg,team=ml");
   assert.match(
     joined(config.kubelet_config.kubelet_flags, " "),
     /--eviction-hard=memory.available<750Mi,\S+ .*--max-pods=50 .*--register-with-taints=sku=gpu:NoSchedule /,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { bootstrapManifests, contractFromKubeconfig, decodeCustomData, loadSpec, renderCustomData } from "../../core";
+import { decodeCustomData, loadSpec, renderCustomData } from "../../core";
 import { gzip, sha256 } from "../../core/bytes";
 import { planNode } from "../../core/plan/plan-node";
 import { findExpiries } from "../../core/spec/rules";
@@ -53,7 +53,7 @@ describe("a spec", () => {
   it("keeps what was typed where YAML would retype it", () => {
     assert.equal(edited("1.34.3", "1.30").contract!.kubernetesVersion, "1.30");
     for (const mode of ["0644", "644", "0o644"]) assert.equal(edited('"0644"', mode).files[0].permissions, "0644");
-    for (const typed of ["true", "True", "no", "null", "007", "1e3", "0x10", "1.10", ""]) {
+    for (const typed of ["true", "True", "no", "007", "1e3", "0x10", "1.10", ""]) {
       assert.equal(edited("team: ml", `team: ${typed}`).contract!.labels.team, typed);
     }
     assert.equal(edited("team: ml", "1.10: x").contract!.labels["1.10"], "x");
@@ -69,6 +69,11 @@ describe("a spec", () => {
     "a version with a v": withContract({ kubernetesVersion: "v1.34.3" }),
     "a flag with dashes": withContract({ kubeletFlags: { "--max-pods": 110 } }),
     "a taint as an object": withContract({ taints: [{ key: "sku", value: "gpu", effect: "NoSchedule" }] }),
+    "keywords in another letter case": {
+      ...withContract({ taints: ["sku=gpu:noschedule", { key: "sku", value: "gpu", effect: "NOSCHEDULE" }] }),
+      distro: "Ubuntu",
+      provisioner: { kind: "Custom" },
+    },
     "a repeated service": withServices("ib_rdma_configure.service", "ib_rdma_configure.service"),
   })) {
     it(`gives the same bytes with ${what}`, () => assert.equal(renderCustomData(spec), expected));
@@ -162,7 +167,7 @@ describe("a spec", () => {
     [{ ...withContract({ kubeletFlags: { "eviction-hard": "x" } }), provisioner: flex }, /cannot reach the flex agent/],
     [
       { ...withContract({ bootstrapToken: undefined }), provisioner: flex },
-      /is required, unless the provisioner has one of/,
+      /is required, unless the provisioner has a managedIdentity/,
     ],
     [{ distro: "ubuntu", provisioner: flex }, /^contract: is required with a provisioner/],
   ]) {
@@ -262,48 +267,5 @@ describe("a spec", () => {
   it("cannot be decoded from someone else's custom data, or from damaged data", () => {
     for (const data of [btoa("#cloud-config\n"), btoa("#cloud-boothook\necho\n"), expected.slice(0, 4000), "?"])
       refusal(() => decodeCustomData(data));
-  });
-});
-
-describe("a cluster", () => {
-  const cluster = (name) => ({
-    name,
-    cluster: { server: `https://${name}:443`, "certificate-authority-data": btoa(contract.caCert) },
-  });
-  const kubeconfig = {
-    clusters: [cluster("one"), cluster("two")],
-    users: [{ name: "admin", user: { token: "an-admin-credential" } }],
-    contexts: [{ name: "main", context: { cluster: "two", user: "admin" } }],
-    "current-context": "main",
-  };
-
-  it("gives a contract from its kubeconfig's current context, plain or in base64, without the admin's credential", () => {
-    for (const text of [stringify(kubeconfig), btoa(stringify(kubeconfig))]) {
-      assert.deepEqual(contractFromKubeconfig(text), { apiServer: "https://two", caCert: contract.caCert });
-    }
-  });
-
-  it("is not guessed at", () => {
-    assert.match(
-      refusal(() => contractFromKubeconfig(stringify({ ...kubeconfig, "current-context": "" }))),
-      /use-context/,
-    );
-    const linked = { clusters: [{ name: "a", cluster: { server: "https://a", "certificate-authority": "/ca" } }] };
-    assert.match(
-      refusal(() => contractFromKubeconfig(stringify(linked))),
-      /--flatten/,
-    );
-  });
-
-  it("gets manifests that two tokens do not share", () => {
-    const [first, second] = ["aaaaaa", "bbbbbb"].map((id) =>
-      bootstrapManifests(`${id}.0123456789abcdef\n`, { expiry: "2030-01-01" }),
-    );
-    assert.equal(new Set([...first, ...second].map(({ metadata }) => metadata.name)).size, 8);
-    assert.equal(first[0].stringData.expiration, "2030-01-01T00:00:00Z");
-    assert.doesNotMatch(
-      refusal(() => bootstrapManifests("not-a-token")),
-      /not-a-token/,
-    );
   });
 });

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isRecord } from "../core/tree";
+import { refuse } from "../../core/problems";
+import { isRecord } from "../../core/tree";
 import { childAliases, formerIdentities } from "./aliases";
-import { explained } from "./errors";
+import { explained } from "../errors";
 import { FlexNode } from "./flex-node";
 import type { FlexConnection, FlexHost, FlexSharedArgs } from "./flex-node-args";
 import { planWaves } from "./waves";
@@ -37,6 +38,17 @@ function isHost(entry: FlexConnection | FleetHost): entry is FleetHost {
   return isRecord(entry) && "connection" in entry;
 }
 
+/** Two kubelets under one name would fight over one Node. */
+function checkNodeNames(hosts: readonly [string, FleetHost][]): void {
+  const owners = new Map<unknown, string>();
+  for (const [key, { nodeName }] of hosts.filter(([, host]) => host.nodeName !== undefined)) {
+    const owner = owners.get(nodeName);
+    if (owner !== undefined)
+      refuse(`is also the nodeName of ${owner}; give each host its own`, ["hosts", key, "nodeName"]);
+    owners.set(nodeName, key);
+  }
+}
+
 /** `FlexNode`s that take a change in order: a canary, then waves. A failure stops the later waves. */
 export class FlexFleet extends pulumi.ComponentResource {
   /** The nodes, by their names in `hosts`. */
@@ -53,6 +65,8 @@ export class FlexFleet extends pulumi.ComponentResource {
     ]);
     const reachable = hosts.filter(([, host]) => !host.unreachable).map(([key]) => key);
     this.waves = explained(`FlexFleet "${name}"`, () => planWaves(reachable, canary, maxUnavailable));
+
+    explained(`FlexFleet "${name}"`, () => checkNodeNames(hosts));
 
     const nodes = new Map<string, FlexNode>();
     const former = formerIdentities(TYPE, name, opts);

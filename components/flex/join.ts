@@ -1,23 +1,29 @@
 // The step that joins a host, once its files are in place.
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { joinScript } from "../providers/agent";
-import type { Release } from "../providers/agent";
-import { addressOf, shellOf } from "../providers/connection";
-import type { SshConnection } from "../providers/connection";
-import { proxyKeyName } from "../providers/transports/ssh";
-import type { KnownKeys } from "../providers/transports/ssh";
+import { joinScript } from "../../core/agent/scripts";
+import type { Join } from "../../core/agent/scripts";
+import { addressOf, shellOf } from "../../providers/connection";
+import type { SshConnection } from "../../providers/connection";
+import { proxyKeyName } from "../../providers/transports/ssh";
+import type { KnownKeys } from "../../providers/transports/ssh";
 import type { Behaviour } from "./flex-node-args";
 import type { NodeFiles } from "./node-files";
-import { loadCommand } from "./peers";
+import { loadCommand } from "../peers";
 
 export type Agent = NonNullable<Behaviour["agent"]>;
 
-function releaseOf({ version = "", url, sha256 }: Agent): Release {
+export function joinOf({ version = "", url, sha256, joinTimeoutSeconds }: Agent, usesArc: boolean): Join {
   const location = url ?? `https://github.com/Azure/AKSFlexNode/releases/download/${version}`;
   const [, path = "", query = ""] = /^([^?]*?)\/*(\?.*)?$/.exec(location) ?? [];
   const archive = /\.t(ar\.)?gz$/.test(path) ? path : `${path}/aks-flex-node-linux-{arch}.tar.gz`;
-  return { url: archive + query, ...(typeof sha256 === "string" ? { amd64: sha256, arm64: sha256 } : sha256) };
+  const digests = typeof sha256 === "string" ? { amd64: sha256, arm64: sha256 } : sha256;
+  return { url: archive + query, ...digests, timeoutSeconds: joinTimeoutSeconds, usesArc };
+}
+
+/** Tells one release of the agent from another, wherever it is downloaded from. */
+export function releaseOf({ version = "", sha256 }: Agent): string {
+  return typeof sha256 === "string" ? sha256 : (sha256.amd64 ?? sha256.arm64 ?? version);
 }
 
 /** @pulumi/command ignores host keys unless it is given one, so it gets those that we saw. */
@@ -32,7 +38,7 @@ function pinned(connection: SshConnection, keys: KnownKeys = {}): types.input.re
  */
 export function join(
   name: string,
-  agent: pulumi.Output<Agent>,
+  settings: pulumi.Output<Join>,
   connection: pulumi.Output<SshConnection>,
   files: NodeFiles,
   parent: pulumi.Resource,
@@ -44,7 +50,7 @@ export function join(
       connection: pulumi.secret(connection.apply((ssh) => files.knownKeys.apply((keys) => pinned(ssh, keys)))),
       create: shell,
       update: shell,
-      stdin: pulumi.secret(agent.apply((known) => files.installation.apply((id) => joinScript(releaseOf(known), id)))),
+      stdin: pulumi.secret(settings.apply((known) => files.installation.apply((id) => joinScript(known, id)))),
       addPreviousOutputInEnv: false,
     },
     { parent, dependsOn: [files], additionalSecretOutputs: ["connection", "stdin"] },

@@ -1,11 +1,12 @@
+// A schema as JSON Schema, which can be walked by a field's path.
 import { z } from "zod";
-import { specSchema } from "./schema";
+import type { FieldPath } from "../problems";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** The spec's shape as it is written. Bytes have no JSON form, so they are left unconstrained. */
-export function specJsonSchema(): JsonSchema {
-  return z.toJSONSchema(specSchema, { io: "input", target: "draft-7", unrepresentable: "any" });
+/** The shape as it is written. Bytes have no JSON form, so they are left unconstrained. */
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  return z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" });
 }
 
 /** The schemas that may apply one step down, through any unions. */
@@ -14,4 +15,8 @@ export function stepInto(schema: JsonSchema, step: string | number): JsonSchema[
   const child = typeof step === "number" ? schema.items : (schema.properties?.[step] ?? schema.additionalProperties);
   const isSchema = typeof child === "object" && !Array.isArray(child);
   return [...(isSchema ? [child] : []), ...alternatives.flatMap((alternative) => stepInto(alternative, step))];
+}
+
+export function schemasAt(root: JsonSchema, path: FieldPath): JsonSchema[] {
+  return path.reduce((found, step) => found.flatMap((schema) => stepInto(schema, step)), [root]);
 }

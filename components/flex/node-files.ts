@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { SECRET_NAMES } from "../providers/state";
-import type { Inputs, Results } from "../providers/state";
+import { SECRET_NAMES } from "../../providers/state";
+import type { Inputs, Results } from "../../providers/state";
 
 /**
  * This object's text is stored in state, and refresh and delete run the stored text. So it only
@@ -29,9 +29,13 @@ export class NodeFiles extends pulumi.dynamic.Resource {
     opts: pulumi.CustomResourceOptions,
   ) {
     const results = { changed: undefined, skipped: undefined, knownKeys: undefined, installation: undefined };
-    // The known keys are listed by address, which may be secret.
+    // The known keys are listed by address, which may be secret, and so may a label that the worker joined with.
     // Under `--replace`, a delete that came last would undo the new resource's files.
-    const options = { ...opts, additionalSecretOutputs: [...SECRET_NAMES, "knownKeys"], deleteBeforeReplace: true };
+    const options = {
+      ...opts,
+      additionalSecretOutputs: [...SECRET_NAMES, "knownKeys", "joinedWith"],
+      deleteBeforeReplace: true,
+    };
     super(provider, name, { ...inputs, ...results }, options, "aks-bootstrap", "Files");
   }
 }

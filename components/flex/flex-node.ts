@@ -1,20 +1,21 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse, startsWith, under } from "../core/problems";
-import { SECRET } from "../core/spec/placeholders";
-import { mapTree } from "../core/tree";
-import { addressOf, parseConnection } from "../providers/connection";
-import type { Connection, SshConnection } from "../providers/connection";
-import { STATE_VERSION } from "../providers/state";
+import { refuse, startsWith, under } from "../../core/problems";
+import { SECRET } from "../../core/spec/placeholders";
+import { fieldAt, mapTree } from "../../core/tree";
+import { addressOf, parseConnection } from "../../providers/connection";
+import type { Connection, SshConnection } from "../../providers/connection";
+import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
-import { explained } from "./errors";
+import { explained, warnOn } from "../errors";
 import type { Behaviour, FlexNodeArgs } from "./flex-node-args";
 import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
-import { resolveInputs } from "./inputs";
-import type { Resolved } from "./inputs";
-import { join } from "./join";
+import { hostWarnings } from "./host-warnings";
+import { resolveInputs } from "../inputs";
+import type { Resolved } from "../inputs";
+import { join, joinOf, releaseOf } from "./join";
 import { NodeFiles } from "./node-files";
-import { withHost } from "./variants";
-import { exact, view } from "./views";
+import { withHost } from "./host-config";
+import { exact, view } from "../views";
 
 const TYPE = "aks-bootstrap:index:FlexNode";
 
@@ -55,10 +56,10 @@ export class FlexNode extends pulumi.ComponentResource {
     const { dependsOn, ...own } = opts;
     super(TYPE, name, {}, own);
     const label = `FlexNode "${name}"`;
-    const { config, connection: rawConnection, labels, taints, unreachable = false, ...rawBehaviour } = args;
+    const { config, connection: rawConnection, nodeName, labels, taints, unreachable = false, ...rawBehaviour } = args;
     const hasAgent = args.agent !== undefined;
 
-    const rendered = withHost(label, config, labels, taints).then((spec) => {
+    const rendered = withHost(label, config, { nodeName, labels, taints }).then((spec) => {
       explained(label, () => spec.rendering && checkProvisioner(spec.rendering.plan.spec, hasAgent));
       return spec;
     });
@@ -91,7 +92,9 @@ export class FlexNode extends pulumi.ComponentResource {
         plan: pulumi.secret(hidden.plan),
         redact: pulumi.secret(hidden.redact),
         agent: hasAgent
-          ? pulumi.secret(behaviour.apply(({ agent }) => agent && { beforeReset: agent.beforeReset }))
+          ? pulumi.secret(
+              behaviour.apply(({ agent }) => agent && { beforeReset: agent.beforeReset, release: releaseOf(agent) }),
+            )
           : undefined,
         address: pulumi.output(address),
         files: shown.files,
@@ -104,8 +107,18 @@ export class FlexNode extends pulumi.ComponentResource {
       const agent = behaviour.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
-      join(`${name}-join`, agent, connection.apply(requireSsh), files, this);
+      const usesArc = view(rendered, ({ plan }) => fieldAt(plan.spec, "provisioner", "arc") !== undefined);
+      const settings = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
+      join(`${name}-join`, settings, connection.apply(requireSsh), files, this);
     }
+    const sharedWarnings = config.rendered.then(({ rendering }) => rendering?.plan.warnings ?? []);
+    warnOn(
+      this,
+      behaviour.apply(async (known) => {
+        const [{ rendering }, shared] = await Promise.all([rendered, sharedWarnings]);
+        return rendering ? hostWarnings(rendering.plan, shared, known, nodeName !== undefined) : [];
+      }),
+    );
 
     this.changed = files.changed;
     this.skipped = files.skipped;

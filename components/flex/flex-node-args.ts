@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { fields, matching, nonEmpty, seconds, url } from "../core/spec/fields";
-import type { SpecInput } from "../core/spec/schema";
-import { unitName } from "../core/spec/units";
-import type { ConnectionInput } from "../providers/connection";
-import type { Field } from "./inputs";
-import type { NodeConfig } from "./node-config";
+import { agentVersion } from "../../core/agent/version";
+import { fields, matching, nonEmpty, seconds, url } from "../../core/spec/fields";
+import type { SpecInput } from "../../core/spec/schema";
+import { unitName } from "../../core/spec/units";
+import type { ConnectionInput } from "../../providers/connection";
+import type { Field } from "../inputs";
+import type { NodeConfig } from "../node-config";
 
 const digest = matching(/^[\da-f]{64}$/i, "must be a SHA-256 digest in hex").transform((hex) => hex.toLowerCase());
 
@@ -35,10 +36,10 @@ export const behaviourSchema = fields({
    */
   agent: fields({
     /**
-     * A release of Azure/AKSFlexNode on GitHub, such as `v0.1.0`.
+     * A release of Azure/AKSFlexNode on GitHub, `v0.1.4` or later.
      * @default `url` is used; give one of the two
      */
-    version: matching(/^[\w.+-]+$/, "must be a release's tag, such as v0.1.0").optional(),
+    version: agentVersion.optional(),
     /**
      * A copy of a release: its `.tar.gz`, or the folder that holds one for each architecture.
      * @default GitHub
@@ -63,6 +64,11 @@ export const behaviourSchema = fields({
       ],
       "must be a SHA-256 digest in hex, or {amd64, arm64} with one each",
     ),
+    /**
+     * How long to wait, after the agent has started, for kubelet to get its certificate.
+     * @default 300
+     */
+    joinTimeoutSeconds: seconds().default(300),
     /**
      * A bash script, such as `kubectl drain …`, to run on this machine before the reset, which does not
      * drain. It finds the host's address in `$AKS_BOOTSTRAP_HOST`. If it fails, nothing is reset.
@@ -91,6 +97,11 @@ export type FlexConnection = Field<ConnectionInput>;
 export interface FlexHost {
   /** How to reach it: the SSH fields of `@pulumi/command`, or `{ root }` for a folder on this machine. */
   readonly connection: FlexConnection;
+  /**
+   * The name of this host's Node in Kubernetes. It counts when the host joins.
+   * @default the host's own name, in lower case
+   */
+  readonly nodeName?: Field<string>;
   /**
    * Labels for this host alone, merged over the contract's.
    * @default none

@@ -1,5 +1,6 @@
 import type { Input } from "@pulumi/pulumi";
-import type { NodeConfig } from "./node-config";
+import type { AksCluster } from "../cluster/aks-cluster";
+import type { NodeConfig } from "../node-config";
 
 /* eslint-disable @typescript-eslint/ban-ts-comment -- it must reach the declarations, for users without the optional peer */
 /** @ts-ignore */
@@ -34,6 +35,12 @@ export interface GalleryImage {
 export interface NodePoolArgs {
   /** What each instance is given at its first boot. */
   readonly config: NodeConfig;
+  /**
+   * The AKS cluster to join, from `getAksCluster`. The instances then get its labels, a providerID, its way out and
+   * kubelet's identity, and AKS can find them. What the pool cannot arrange is a warning.
+   * @default all of that is yours to arrange
+   */
+  readonly cluster?: AksCluster;
   /** The resource group to create the scale set in. */
   readonly resourceGroupName: Input<string>;
   /** The resource id of the instances' subnet. */
@@ -57,7 +64,7 @@ export interface NodePoolArgs {
   readonly name?: Input<string>;
   /**
    * The Azure region.
-   * @default the `azure-native:location` setting; without that, the resource group's, which the `aks` provisioner cannot use
+   * @default the cluster's; else the `azure-native:location` setting; without that, the resource group's, which the `aks` provisioner cannot use
    */
   readonly location?: Input<string>;
   /**
@@ -85,12 +92,12 @@ export interface NodePoolArgs {
       };
   /**
    * The operating system's disk.
-   * @default a premium SSD of the image's size
+   * @default a premium SSD
    */
   readonly osDisk?: {
     /**
      * The size.
-     * @default the image's
+     * @default 128 for a new pool's managed disk with a stock AKS image; else the image's
      */
     readonly sizeGb?: Input<number>;
     /**
@@ -105,8 +112,27 @@ export interface NodePoolArgs {
     readonly ephemeral?: boolean;
   };
   /**
+   * Boot with Trusted Launch: a virtual TPM and secure boot.
+   * @default on for a new pool of `acl` or `osguard`, and for a stock image that needs it; else as the scale set has it
+   */
+  readonly trustedLaunch?:
+    | boolean
+    | {
+        /**
+         * Whether only a signed kernel and signed drivers may load.
+         * @default true
+         */
+        readonly secureBoot?: boolean;
+      };
+  /**
+   * Makes Azure show an instance as failed when its first boot fails, through a CustomScript extension. The image needs
+   * Azure's Linux agent for that. The `aks` provisioner always reports.
+   * @default false: Azure shows such an instance as Succeeded
+   */
+  readonly reportFirstBoot?: boolean;
+  /**
    * The instances' managed identities.
-   * @default none
+   * @default none, but for the kubelet identity of `cluster`
    */
   readonly identity?: {
     /**
@@ -126,8 +152,8 @@ export interface NodePoolArgs {
    */
   readonly acceleratedNetworking?: Input<boolean>;
   /**
-   * The load balancer backend pools to join, such as the cluster's outbound pool.
-   * @default none
+   * The load balancer backend pools to join. Those that the cloud provider adds for Services are kept.
+   * @default none, but for the outbound pool of `cluster`
    */
   readonly loadBalancerBackendPoolIds?: Input<Input<string>[]>;
   /**
@@ -136,7 +162,8 @@ export interface NodePoolArgs {
    */
   readonly tags?: Input<Record<string, Input<string>>>;
   /**
-   * How a changed model reaches running instances. Custom data reaches them only by a reimage.
+   * How a changed model reaches running instances. Custom data reaches them only by a reimage. With `Rolling`, Azure
+   * watches kubelet's health. Neither `Rolling` nor `Automatic` drains a node.
    * @default "Manual"
    */
   readonly upgradePolicy?: Input<"Manual" | "Rolling" | "Automatic">;
@@ -153,7 +180,7 @@ export interface NodePoolArgs {
     readonly max: Input<number>;
   };
   /**
-   * Also puts `bootstrap.yaml` into user data, which any process on the VM can read.
+   * Also puts `bootstrap.yaml` into user data, which any process on the VM can read. It is refused under Ignition.
    * @default false
    */
   readonly userData?:

@@ -1,0 +1,55 @@
+// A NodeConfig, with what one host adds to it.
+import { refuse } from "../../core/problems";
+import { DOMAIN } from "../../core/spec/labels";
+import { UNKNOWN } from "../../core/spec/placeholders";
+import type { Spec } from "../../core/spec/schema";
+import { fieldAt, isList, mergeDeep } from "../../core/tree";
+import { explained } from "../errors";
+import { combine, resolveInputs } from "../inputs";
+import type { NodeConfig } from "../node-config";
+import { renderSpec } from "../rendering";
+import type { RenderedSpec } from "../rendering";
+import type { FlexHost } from "./flex-node-args";
+
+type Additions = Pick<FlexHost, "nodeName" | "labels" | "taints">;
+
+/** The host's additions, each where the spec keeps it. */
+function layerOf({ nodeName, labels, taints }: Additions, { provisioner }: Spec): unknown {
+  if (nodeName === undefined) return { contract: { labels, taints } };
+  return provisioner?.kind === "flex"
+    ? { contract: { labels, taints }, provisioner: { extraConfig: { agent: { nodeName } } } }
+    : { contract: { labels, taints, kubeletFlags: { "hostname-override": nodeName } } };
+}
+
+function checkNodeName(name: unknown): void {
+  if (name === undefined || name === UNKNOWN || (typeof name === "string" && DOMAIN.test(name))) return;
+  refuse("must be lower-case letters, digits, - and ., with a letter or digit at each end, such as edge-1", [
+    "nodeName",
+  ]);
+}
+
+/** A host's labels are merged over the config's, and its taints added to them. */
+export async function withHost(label: string, config: NodeConfig, additions: Additions): Promise<RenderedSpec> {
+  const [base, rendered, nodeName] = await Promise.all([
+    config.resolved,
+    config.rendered,
+    resolveInputs(additions.nodeName),
+  ]);
+  explained(label, () => checkNodeName(nodeName.value));
+  const spec = rendered.rendering?.plan.spec;
+  const hasMarks = additions.labels !== undefined || additions.taints !== undefined;
+  if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return rendered;
+
+  const host = await resolveInputs(layerOf(additions, spec));
+  return explained(label, () => {
+    if (!spec.contract) refuse("labels and taints need a config with a contract");
+    const [shared = [], own = []] = [base, host].map(({ value }) => fieldAt(value, "contract", "taints"));
+    const offset = isList(shared) ? shared.length : 0;
+    const taints = isList(shared) && isList(own) ? [...shared, ...own] : own;
+    const value = mergeDeep(mergeDeep(base.value, host.value), { contract: { taints } });
+    const secrets = host.secretPaths.map((path) =>
+      path.map((step) => (typeof step === "number" ? step + offset : step)),
+    );
+    return renderSpec(combine(base, host, value, secrets), config.sources);
+  });
+}

@@ -1,0 +1,41 @@
+// What a FlexNode is asked to do, and will not have the effect that it seems to.
+import { AKS_LABELS, isAksServer } from "../../core/cluster/aks-labels";
+import type { NodePlan } from "../../core/plan/plan-node";
+import { formatProblem } from "../../core/problems";
+import type { Problem } from "../../core/problems";
+import { problemIf } from "../../core/spec/rules";
+import type { Behaviour } from "./flex-node-args";
+
+const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"];
+
+/** The config has shown its own warnings, `shared`, so they are not repeated for each host. */
+export function hostWarnings(
+  { spec, warnings }: NodePlan,
+  shared: readonly Problem[],
+  { restart = [] }: Behaviour,
+  hasNodeName: boolean,
+): Problem[] {
+  const { contract, provisioner } = spec;
+  const shown = new Set(shared.map(formatProblem));
+  const isUnknownToAks =
+    contract &&
+    isAksServer(contract.apiServer) &&
+    !(AKS_LABELS.managed in contract.labels) &&
+    !(AKS_LABELS.resourceGroup in contract.labels);
+  return [
+    ...warnings.filter((warning) => !shown.has(formatProblem(warning))),
+    ...restart.flatMap((unit, index) =>
+      problemIf(
+        provisioner?.kind === "flex" && WORKER_UNITS.includes(unit),
+        ["restart", index],
+        `restarts the host's own ${unit}, not the one in the worker's machine`,
+      ),
+    ),
+    ...problemIf(hasNodeName && !contract, ["nodeName"], "has no effect, because the config has no contract"),
+    ...problemIf(
+      provisioner?.kind === "custom" && isUnknownToAks,
+      ["labels"],
+      `AKS deletes the Node of a host that it cannot find among its VMs. Unless this host is in the cluster's node resource group, add the label ${AKS_LABELS.managed}=false`,
+    ),
+  ];
+}

@@ -1,0 +1,83 @@
+// The VM extensions through which Azure learns whether an instance works.
+// They hold nothing of the config's content, because any change to an extension's settings runs it again.
+import type { compute as inputs } from "@pulumi/azure-native/types/input";
+import { NODE_PATHS } from "../../core/node-paths";
+import { refuse } from "../../core/problems";
+import { fieldAt, isList } from "../../core/tree";
+import type { Traits } from "./traits";
+
+type Extension = inputs.VirtualMachineScaleSetExtensionArgs;
+
+const { controller, provisionComplete, provisionResult, state } = NODE_PATHS;
+const FIRST_BOOT_SECONDS = 900;
+const HEALTH_TYPE = "ApplicationHealthLinux";
+
+function customScript(name: string, commandToExecute: string): Extension {
+  return {
+    name,
+    publisher: "Microsoft.Azure.Extensions",
+    type: "CustomScript",
+    typeHandlerVersion: "2.0",
+    autoUpgradeMinorVersion: true,
+    protectedSettings: { commandToExecute },
+  };
+}
+
+const PROVISION_WAIT = customScript(
+  "provision-wait",
+  // provision.complete without a result came with the image, and provision-wait would fail on it.
+  `if [ -e ${provisionComplete} ] && [ ! -e ${provisionResult} ]; then exit 0; fi; ${controller} provision-wait`,
+);
+
+/** A warning fails it too: the only one is that the image has no kubelet. */
+const FIRST_BOOT_WAIT = customScript(
+  "first-boot-wait",
+  `for second in $(seq ${FIRST_BOOT_SECONDS}); do grep -qs '^#exit' ${state}/status && break; sleep 1; done; ` +
+    `cat ${state}/status >&2 && grep -qx '#exit.0' ${state}/status && ! grep -q '^warning.kubelet' ${state}/status`,
+);
+
+/** Azure hears that a VM is ready before our boot script has run, so only an extension can tell it of a failure. */
+export function firstBootExtension(
+  { provisioner }: Traits,
+  reportFirstBoot: boolean | undefined,
+): Extension | undefined {
+  if (provisioner === "aks") return PROVISION_WAIT;
+  return reportFirstBoot ? FIRST_BOOT_WAIT : undefined;
+}
+
+export function extensionsOf(model: unknown): readonly unknown[] {
+  const extensions = fieldAt(model, "virtualMachineProfile", "extensionProfile", "extensions");
+  return isList(extensions) ? extensions : [];
+}
+
+function needsHealthSource(model: unknown): boolean {
+  const watchesHealth =
+    String(fieldAt(model, "upgradePolicy", "mode")).toLowerCase() === "rolling" ||
+    fieldAt(model, "upgradePolicy", "automaticOSUpgradePolicy", "enableAutomaticOSUpgrade") === true ||
+    fieldAt(model, "automaticRepairsPolicy", "enabled") === true;
+  const hasOne =
+    fieldAt(model, "virtualMachineProfile", "networkProfile", "healthProbe") !== undefined ||
+    extensionsOf(model).some((extension) => fieldAt(extension, "type") === HEALTH_TYPE);
+  return watchesHealth && !hasOne;
+}
+
+/** Azure rejects a rolling upgrade, and automatic repairs, without a way to tell a healthy instance. */
+export function healthExtension(model: unknown, { healthPort, provisioner }: Traits): Extension | undefined {
+  if (!needsHealthSource(model)) return undefined;
+  if (healthPort === 0) {
+    refuse(
+      "needs kubelet's health port, which the flag healthz-port turns off; take that flag out, or add a health probe in scaleSet",
+      ["upgradePolicy"],
+    );
+  }
+  return {
+    name: "kubelet-health",
+    publisher: "Microsoft.ManagedServices",
+    type: HEALTH_TYPE,
+    // Version 2.0 wants a JSON body, and kubelet answers with a plain "ok".
+    typeHandlerVersion: "1.0",
+    autoUpgradeMinorVersion: true,
+    provisionAfterExtensions: provisioner === "aks" ? ["provision-wait"] : undefined,
+    settings: { protocol: "http", port: healthPort, requestPath: "/healthz" },
+  };
+}

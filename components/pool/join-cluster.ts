@@ -1,0 +1,36 @@
+import * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../../core/problems";
+import type { ClusterFacts } from "../cluster/facts";
+import { explained } from "../errors";
+import { loadNetwork } from "../peers";
+import { view } from "../views";
+import { membershipOf } from "./membership";
+import type { Membership } from "./membership";
+import type { NodePoolArgs } from "./node-pool-args";
+import { parseSubnetId } from "./subnet";
+import type { Subnet } from "./subnet";
+import { traitsOf } from "./traits";
+
+async function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Resource): Promise<string> {
+  const query = { resourceGroupName: vnetResourceGroup, virtualNetworkName: vnetName };
+  return (await loadNetwork().getVirtualNetwork(query, { parent })).resourceGuid;
+}
+
+/** Asks Azure what the cluster's facts leave open, and works out the pool's membership. */
+export function joinCluster(
+  label: string,
+  facts: pulumi.Output<ClusterFacts>,
+  { config, resourceGroupName, subnetId }: NodePoolArgs,
+  parent: pulumi.Resource,
+): pulumi.Output<Membership> {
+  const configTraits = view(config.rendered, ({ plan }) => traitsOf(plan.spec));
+  return pulumi
+    .all([facts, resourceGroupName, subnetId, configTraits])
+    .apply(async ([cluster, resourceGroup, id, traits]) => {
+      const subnet =
+        parseSubnetId(id) ?? explained(label, () => refuse("must be a subnet's resource id", ["subnetId"]));
+      const needsGuid = cluster.podNetwork === "overlay" && traits.provisioner !== "flex";
+      const vnetGuid = needsGuid ? await vnetGuidOf(subnet, parent) : undefined;
+      return explained(label, () => membershipOf(cluster, { resourceGroup, subnetId: id, subnet, vnetGuid }, traits));
+    });
+}

@@ -1,0 +1,99 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Problem } from "../../core/problems";
+import { problemIf } from "../../core/spec/rules";
+import { warnOn } from "../errors";
+import { loadCompute } from "../peers";
+import { view } from "../views";
+import { nodeTemplate } from "./autoscaler";
+import { joinCluster } from "./join-cluster";
+import { readLive } from "./live";
+import { buildModel } from "./model";
+import type { NodePoolArgs } from "./node-pool-args";
+import { withPool } from "./pool-config";
+import { traitsOf } from "./traits";
+import type { Traits } from "./traits";
+
+/** What the pool's arguments leave undone, and which of them have no effect. */
+function findGaps({ cluster, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Problem[] {
+  return [
+    ...problemIf(
+      !cluster && traits.lacksAksLabel,
+      ["cluster"],
+      "is not set, so the instances may lack what an AKS cluster needs of a node: its labels, a way out, and a " +
+        "resource group where it finds them, without which it deletes their Nodes. Pass what getAksCluster returns",
+    ),
+    ...problemIf(
+      cluster && !("facts" in cluster),
+      ["cluster"],
+      "has no effect, because it did not come from getAksCluster",
+    ),
+    ...problemIf(osDisk?.ephemeral && osDisk.type, ["osDisk", "type"], "has no effect on an ephemeral disk"),
+    ...problemIf(
+      autoscaling && traits.provisioner && !traits.getsProviderId,
+      ["autoscaling"],
+      "cluster-autoscaler skips a Node that has no providerID. Pass cluster, or give kubelet the flag cloud-provider: external",
+    ),
+  ];
+}
+
+/** A virtual machine scale set whose instances boot with a `NodeConfig`. It needs `@pulumi/azure-native`. */
+export class NodePool extends pulumi.ComponentResource {
+  /** The scale set's resource id. */
+  readonly scaleSetId: pulumi.Output<string>;
+  /** The scale set's name. */
+  readonly scaleSetName: pulumi.Output<string>;
+  /** The principal of the system-assigned identity, if there is one. */
+  readonly principalId: pulumi.Output<string | undefined>;
+
+  constructor(name: string, args: NodePoolArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("aks-bootstrap:index:NodePool", name, {}, opts);
+    const label = `NodePool "${name}"`;
+    const azure = loadCompute();
+    const {
+      config,
+      resourceGroupName,
+      vmSize,
+      subnetId,
+      name: vmScaleSetName = name,
+      adminUsername = "azureuser",
+    } = args;
+    const cluster = args.cluster?.facts;
+    const location = args.location ?? cluster?.location;
+
+    const membership = cluster && joinCluster(label, cluster, args, this);
+    const rendered = withPool(label, config, membership?.layer, {
+      vmSize,
+      subnetId,
+      adminUsername,
+      location: location ?? new pulumi.Config("azure-native").get("location"),
+      resourceGroup: resourceGroupName,
+    });
+    const traits = view(rendered, ({ plan }) => traitsOf(plan.spec));
+    const live = pulumi.output({ resourceGroupName, vmScaleSetName }).apply((query) => readLive(azure, query, this));
+    const pool = { label, args, name: vmScaleSetName, location, adminUsername, rendered, traits, membership, live };
+    const { model, warnings } = buildModel(pool);
+
+    warnOn(this, warnings);
+    warnOn(
+      this,
+      traits.apply((known) => findGaps(args, known)),
+    );
+    if (membership) warnOn(this, membership.warnings);
+    if (args.autoscaling)
+      warnOn(
+        this,
+        view(rendered, ({ plan }) => nodeTemplate(plan.spec.contract).warnings),
+      );
+
+    const scaleSet = new azure.VirtualMachineScaleSet(name, model, {
+      parent: this,
+      // It depends on no resource, but nothing is sent to Azure until the model has been reviewed.
+      dependsOn: warnings.apply(() => []),
+      additionalSecretOutputs: ["virtualMachineProfile"],
+    });
+    this.scaleSetId = scaleSet.id;
+    this.scaleSetName = scaleSet.name;
+    this.principalId = scaleSet.identity.apply((identity) => identity?.principalId);
+    this.registerOutputs({ scaleSetId: this.scaleSetId, scaleSetName: this.scaleSetName });
+  }
+}

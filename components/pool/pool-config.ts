@@ -1,0 +1,60 @@
+// A NodeConfig, with what its pool and the pool's cluster know beneath it.
+import type * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../../core/problems";
+import { UNKNOWN } from "../../core/spec/placeholders";
+import { fieldAt, isRecord, mergeDeep } from "../../core/tree";
+import { explained } from "../errors";
+import { combine, resolveInputs } from "../inputs";
+import type { NodeConfig } from "../node-config";
+import { renderSpec } from "../rendering";
+import type { RenderedSpec } from "../rendering";
+import { parseSubnetId } from "./subnet";
+import type { Subnet } from "./subnet";
+
+export interface PoolFacts {
+  readonly vmSize: pulumi.Input<string>;
+  readonly location: pulumi.Input<string> | undefined;
+  readonly resourceGroup: pulumi.Input<string>;
+  readonly adminUsername: pulumi.Input<string>;
+  readonly subnetId: pulumi.Input<string>;
+}
+
+const UNKNOWN_SUBNET: Subnet = {
+  subscriptionId: UNKNOWN,
+  vnetResourceGroup: UNKNOWN,
+  vnetName: UNKNOWN,
+  subnetName: UNKNOWN,
+};
+
+/** What an `aks` provisioner leaves to its pool. */
+function provisionerLayer(spec: unknown, pool: unknown): unknown {
+  const sizes = [fieldAt(spec, "provisioner", "vmSize"), fieldAt(pool, "facts", "vmSize")];
+  if (sizes.every((size) => size !== undefined && size !== UNKNOWN) && sizes[0] !== sizes[1]) {
+    refuse("differs from the pool's; leave it out of the config", ["provisioner", "vmSize"]);
+  }
+  const subnetId = String(fieldAt(pool, "subnetId"));
+  const subnet = subnetId === UNKNOWN ? UNKNOWN_SUBNET : parseSubnetId(subnetId);
+  return { provisioner: mergeDeep(subnet, fieldAt(pool, "facts")) };
+}
+
+export async function withPool(
+  label: string,
+  config: NodeConfig,
+  clusterLayer: pulumi.Output<unknown> | undefined,
+  { subnetId, ...facts }: PoolFacts,
+): Promise<RenderedSpec> {
+  const [base, rendered] = await Promise.all([config.resolved, config.rendered]);
+  const isAks = rendered.rendering?.plan.spec.provisioner?.kind === "aks";
+  if (!rendered.rendering || (!isAks && !clusterLayer)) return rendered;
+  const pool = await resolveInputs({ subnetId, facts, clusterLayer });
+  return explained(label, () => {
+    const layers = [
+      isAks ? provisionerLayer(base.value, pool.value) : {},
+      fieldAt(pool.value, "clusterLayer"),
+      base.value,
+    ];
+    // A layer that is not known yet is left out. The custom data then stays unknown.
+    const value = layers.filter(isRecord).reduce<unknown>(mergeDeep, {});
+    return renderSpec(combine(base, pool, value, []), config.sources);
+  });
+}

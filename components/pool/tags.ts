@@ -1,0 +1,48 @@
+import * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../../core/problems";
+import { explained } from "../errors";
+import type { RenderedSpec } from "../rendering";
+import { exact } from "../views";
+import { CAPACITY_TAG, nodeTemplate } from "./autoscaler";
+import type { NodePoolArgs } from "./node-pool-args";
+
+type Tags = Record<string, string>;
+
+const MAX_TAGS = 50;
+
+function autoscalerTags(
+  { clusterName, min, max }: NonNullable<NodePoolArgs["autoscaling"]>,
+  rendered: Promise<RenderedSpec>,
+): pulumi.Output<Tags> {
+  const template = exact(rendered, ({ plan, secrets }) => {
+    const { tags } = nodeTemplate(plan.spec.contract);
+    return Object.keys(secrets).some((field) => /^contract\.(labels|taints)/.test(field)) ? pulumi.secret(tags) : tags;
+  });
+  return pulumi.all([template, clusterName, min, max]).apply(([tags, name, fewest, most]): Tags => ({
+    ...tags,
+    "cluster-autoscaler-enabled": "true",
+    "cluster-autoscaler-name": name,
+    min: String(fewest),
+    max: String(most),
+  }));
+}
+
+/** `ifRoom` holds the tags that the pool can do without. */
+export function tagsOf(
+  label: string,
+  args: NodePoolArgs,
+  rendered: Promise<RenderedSpec>,
+  ifRoom: pulumi.Input<Tags>,
+): pulumi.Output<Tags> {
+  const autoscaler = args.autoscaling && autoscalerTags(args.autoscaling, rendered);
+  return pulumi.output({ own: args.tags, autoscaler, capacity: args.capacity, ifRoom }).apply((parts) => {
+    const needed = { ...parts.autoscaler, ...parts.own, [CAPACITY_TAG]: String(parts.capacity ?? "unset") };
+    const fitting = [{ ...needed, ...parts.ifRoom }, needed].find((tags) => Object.keys(tags).length <= MAX_TAGS);
+    return (
+      fitting ??
+      explained(label, () =>
+        refuse(`come to more than Azure's ${MAX_TAGS}, with one for each label and taint`, ["tags"]),
+      )
+    );
+  });
+}

@@ -1,0 +1,59 @@
+// A flex host's worker takes its settings once, when the host joins. These are the ones that it then keeps.
+import { sha256 } from "../core/bytes";
+import { NODE_PATHS } from "../core/node-paths";
+import { decodePlan } from "../core/plan/stream";
+import { fieldAt } from "../core/tree";
+import { unpackStream } from "./state";
+import type { Inputs, State } from "./state";
+
+/** By the user's name for each, a digest of its value. */
+export type WorkerSettings = Readonly<Record<string, string>>;
+
+/** Each with its place in the agent's config. The token is not among them, since a joined kubelet has no use for it. */
+const KEPT: Readonly<Record<string, readonly string[]>> = {
+  "contract.apiServer": ["node", "kubelet", "clusterFQDN"],
+  "contract.caCert": ["node", "kubelet", "caCertData"],
+  "contract.clusterDns": ["networking", "dnsServiceIP"],
+  "contract.kubeletFlags.node-ip": ["node", "kubelet", "nodeIP"],
+  "contract.kubernetesVersion": ["components", "kubernetes"],
+  "contract.labels": ["node", "labels"],
+  "contract.taints": ["node", "taints"],
+  "extraConfig.bootstrap.additionalHostDevices": ["bootstrap", "additionalHostDevices"],
+  "extraConfig.bootstrap.ociImage": ["bootstrap", "ociImage"],
+  "extraConfig.components.containerd": ["components", "containerd"],
+  "extraConfig.components.runc": ["components", "runc"],
+  "extraConfig.components.sandboxImage": ["components", "sandboxImage"],
+  nodeName: ["agent", "nodeName"],
+};
+
+export const WORKER_ADVICE: string =
+  "To give it these, drain its Node, run `aks-flex-node reset` on the host, delete the Node, and run `pulumi up --refresh`. " +
+  "Labels and taints can be set with kubectl instead.";
+
+/** Returns nothing for a host that has no flex config. */
+export function workerSettings({
+  plan,
+  files,
+  agent,
+}: Pick<Inputs, "plan" | "files" | "agent">): WorkerSettings | undefined {
+  if (!(NODE_PATHS.flexConfig in files)) return undefined;
+  const { settings, files: planned } = decodePlan(unpackStream(plan));
+  const file = planned.find(({ path }) => path === NODE_PATHS.flexConfig);
+  // Only the flex provisioner sets `refresh`. A file of the user's own at that path may hold anything.
+  if (!settings.refresh || !file || "steps" in file) return undefined;
+  const config: unknown = JSON.parse(file.content.toString());
+  const digests = Object.entries(KEPT).map(([name, path]): [string, string] => [
+    name,
+    sha256(JSON.stringify([fieldAt(config, ...path)])).slice(0, 12),
+  ]);
+  return { ...Object.fromEntries(digests), ...(agent?.release ? { "agent's version": agent.release } : {}) };
+}
+
+/** What the worker was given if the host has joined. State from before this was stored has only the last plan. */
+export function joinedWith(state: State): WorkerSettings | undefined {
+  return state.joinedWith ?? workerSettings(state);
+}
+
+export function changedSince(joined: WorkerSettings | undefined, now: WorkerSettings | undefined): string[] {
+  return Object.entries(now ?? {}).flatMap(([name, digest]) => ((joined?.[name] ?? digest) === digest ? [] : [name]));
+}

@@ -1,0 +1,50 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
+import { flagsOf, KNOWN_RELEASES, needsValue, REMOVED } from "../../core/spec/kubelet-releases";
+import { CACHE } from "../../scripts/pulumi-cli/install";
+import { aks, filesOf, withContract } from "../support/specs";
+
+const EVERY_FLAG = [...new Set([...KNOWN_RELEASES.flatMap(flagsOf), ...REMOVED.keys()])].sort();
+
+describe("our list of kubelet's flags", () => {
+  for (const minor of KNOWN_RELEASES) {
+    const kubelet = () =>
+      join(
+        CACHE,
+        fs.readdirSync(CACHE).find((name) => name.startsWith(`kubernetes-1.${minor}.`))!,
+        "bin/kubelet",
+      );
+    // With --version, kubelet reads its flags and then ends.
+    const tryFlags = (...flags: string[]) => spawnSync(kubelet(), [...flags, "--version"], { encoding: "utf8" });
+
+    it(`is what the real kubelet 1.${minor} takes, hidden flags too`, () => {
+      const inHelp = execFileSync(kubelet(), ["--help"], { encoding: "utf8" }).matchAll(/^ +(?:-\w, )?--([\w-]+)/gm);
+      const candidates = [...new Set([...EVERY_FLAG, ...Array.from(inHelp, ([, flag]) => flag)])].sort();
+      const answers = candidates.map((flag) => ({ flag, ...tryFlags(`--${flag}=`) }));
+      const taken = answers.filter(({ stderr }) => !stderr.includes("unknown flag"));
+      assert.deepEqual(
+        flagsOf(minor).sort(),
+        taken.map(({ flag }) => flag),
+      );
+      assert.deepEqual(
+        taken.filter(({ flag, status }) => needsValue(flag) && status === 0).map(({ flag }) => flag),
+        [],
+      );
+    });
+
+    it(`holds every default of ours, with a value that kubelet 1.${minor} reads`, () => {
+      const spec = withContract({ kubernetesVersion: `1.${minor}.0` });
+      const config = filesOf({ ...spec, provisioner: aks })["/opt/azure/containers/aks-node-controller-config.json"];
+      const forAks = Object.entries(JSON.parse(config.content).kubelet_config.kubelet_flags).map((pair) =>
+        pair.join("="),
+      );
+      const forCustom = /"(.*)"/.exec(filesOf(spec)["/etc/default/kubelet"].content)![1].split(" ");
+      for (const flags of [forAks, forCustom]) {
+        const { status, stdout, stderr } = tryFlags(...flags);
+        assert.deepEqual([status, stdout.startsWith(`Kubernetes v1.${minor}.`)], [0, true], stderr);
+      }
+    });
+  }
+});
