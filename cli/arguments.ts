@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { messageOf, refuse } from "../core/problems";
+import { messageOf, refuse } from "../core/basics/problems";
 import type { Arguments, Command } from "./command";
 import { usage } from "./help";
 

@@ -1,8 +1,8 @@
-import { decodeBase64, isGzip } from "../core/bytes";
+import { decodeBase64, isGzip } from "../core/basics/bytes";
 import { unpack } from "../core/custom-data/decode";
 import { decodeText, refuseFile } from "../core/input/read";
 import type { Plan } from "../core/plan/plan";
-import { messageOf, SpecError } from "../core/problems";
+import { messageOf, SpecError } from "../core/basics/problems";
 import { openForeign } from "./foreign";
 
 export interface Blob {

@@ -1,5 +1,5 @@
-import { formatProblem } from "../core/problems";
-import type { Problem } from "../core/problems";
+import { formatProblem } from "../core/basics/problems";
+import type { Problem } from "../core/basics/problems";
 
 export interface Flag {
   /** What the flag's value is called in the help. A switch has none. */

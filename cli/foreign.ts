@@ -1,17 +1,17 @@
 // The files in another tool's custom data, so that it can be compared with a spec before a move.
 import PostalMime from "postal-mime";
 import { z } from "zod";
-import { gunzip, isGzip } from "../core/bytes";
+import { gunzip, isGzip } from "../core/basics/bytes";
 import { parse } from "../core/input/validate";
 import { decodeContent, encoding } from "../core/input/write-files";
 import { YamlDocument } from "../core/input/yaml";
-import { MAX_FILE_BYTES } from "../core/limits";
-import { NODE_PATHS } from "../core/node-paths";
+import { MAX_FILE_BYTES } from "../core/basics/limits";
+import { NODE_PATHS } from "../core/basics/node-paths";
 import { PlanBudget } from "../core/plan/conflicts";
 import type { PlanFile } from "../core/plan/plan";
-import { refuse, under } from "../core/problems";
+import { refuse, under } from "../core/basics/problems";
 import { textOrBytes } from "../core/spec/files";
-import { fieldAt } from "../core/tree";
+import { fieldAt } from "../core/basics/tree";
 
 export interface Foreign {
   readonly format: "cloud-config" | "ignition";

@@ -1,6 +1,6 @@
 import { parseVersion } from "../core/hotfix/versions";
 import type { Version } from "../core/hotfix/versions";
-import { refuse } from "../core/problems";
+import { refuse } from "../core/basics/problems";
 
 export function imageVersionFlag(text: string): Version {
   return (

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { formatProblem, SpecError } from "../core/problems";
-import type { Problem } from "../core/problems";
+import { formatProblem, SpecError } from "../core/basics/problems";
+import type { Problem } from "../core/basics/problems";
 
 /** Runs `work`, turning invalid input into an error that Pulumi prints without a stack. */
 export function explained<T>(resource: string, work: () => T): T {

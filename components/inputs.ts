@@ -1,8 +1,8 @@
 // Resolves arguments value by value. `pulumi.output` would make all of them secret, or unknown, if one is.
 import * as pulumi from "@pulumi/pulumi";
-import type { FieldPath } from "../core/problems";
-import { UNKNOWN } from "../core/spec/placeholders";
-import { isList, isRecord } from "../core/tree";
+import type { FieldPath } from "../core/basics/problems";
+import { UNKNOWN } from "../core/basics/marks";
+import { isList, isRecord } from "../core/basics/tree";
 
 /** `T`, where any part may be an Output or a promise. */
 export type DeepInput<T> = T extends undefined

@@ -6,8 +6,8 @@ export type { BootstrapManifestsOptions, KubernetesObject } from "./cluster/mani
 export { decodeCustomData } from "./custom-data/decode";
 export type { DecodedFile } from "./custom-data/decode";
 export { renderCustomData } from "./custom-data/render";
-export type { Distro } from "./distros";
-export { SpecError } from "./problems";
-export type { FieldPath, Problem } from "./problems";
-export { loadSpec } from "./spec/load";
+export type { Distro } from "./basics/distros";
+export { SpecError } from "./basics/problems";
+export type { FieldPath, Problem } from "./basics/problems";
+export { loadSpec } from "./compile/load";
 export type { Spec, SpecInput } from "./spec/schema";

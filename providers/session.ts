@@ -1,19 +1,19 @@
 // One operation's connection to a node.
-import { dependentUnits, NODE_PATHS } from "../core/node-paths";
+import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
 import { applierInput } from "../core/plan/invocation";
 import type { RunMode } from "../core/plan/invocation";
 import { describeFailure, EXIT, parseReport } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { withSettings } from "../core/plan/stream";
-import { messageOf } from "../core/problems";
-import { toLines } from "../core/render/formats";
-import { masker } from "../core/secrets";
-import { parseConnection, secretsOf } from "./connection";
+import { messageOf } from "../core/basics/problems";
+import { toLines } from "../core/basics/formats";
+import { masker } from "../core/preview/secrets";
+import { parseConnection, secretsOf } from "../host/connection";
 import type { Inputs, Results } from "./state";
-import { localTransport } from "./transports/local";
-import { connect, UnreachableError } from "./transports/ssh";
-import type { KnownKeys } from "./transports/ssh";
-import type { Transport } from "./transports/transport";
+import { localTransport } from "../host/transports/local";
+import { connect, UnreachableError } from "../host/transports/ssh";
+import type { KnownKeys } from "../host/transports/ssh";
+import type { Transport } from "../host/transports/transport";
 
 export interface Session extends Transport {
   readonly knownKeys: KnownKeys;

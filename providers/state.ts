@@ -1,8 +1,8 @@
 // What a FlexNode keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
 import { z } from "zod";
-import { gunzip, gzip } from "../core/bytes";
-import { MAX_STREAM_BYTES } from "../core/limits";
-import { isRecord } from "../core/tree";
+import { gunzip, gzip } from "../core/basics/bytes";
+import { MAX_STREAM_BYTES } from "../core/basics/limits";
+import { isRecord } from "../core/basics/tree";
 
 export const STATE_VERSION = 1;
 

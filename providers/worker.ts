@@ -1,8 +1,8 @@
 // A flex host's worker takes its settings once, when the host joins. These are the ones that it then keeps.
-import { sha256 } from "../core/bytes";
-import { NODE_PATHS } from "../core/node-paths";
+import { sha256 } from "../core/basics/bytes";
+import { NODE_PATHS } from "../core/basics/node-paths";
 import { decodePlan } from "../core/plan/stream";
-import { fieldAt } from "../core/tree";
+import { fieldAt } from "../core/basics/tree";
 import { unpackStream } from "./state";
 import type { Inputs, State } from "./state";
 

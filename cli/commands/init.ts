@@ -3,11 +3,11 @@ import { existsSync, writeFileSync } from "node:fs";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
 import { bootstrapManifests } from "../../core/cluster/manifests";
 import { readText } from "../../core/input/read";
-import { planNode } from "../../core/plan/plan-node";
+import { planNode } from "../../core/compile/compile";
 import { EXIT } from "../../core/plan/report";
-import { refuse } from "../../core/problems";
-import { toYaml } from "../../core/render/formats";
-import { loadSpec } from "../../core/spec/load";
+import { refuse } from "../../core/basics/problems";
+import { toYaml } from "../../core/basics/formats";
+import { loadSpec } from "../../core/compile/load";
 import { print, tell, warn } from "../command";
 import type { Command } from "../command";
 

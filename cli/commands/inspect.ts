@@ -1,10 +1,10 @@
-import { isText } from "../../core/bytes";
+import { isText } from "../../core/basics/bytes";
 import { readBytes, refuseFile } from "../../core/input/read";
 import type { StreamFile } from "../../core/plan/plan";
 import { EXIT } from "../../core/plan/report";
-import { allFiles, showContent, showSettings } from "../../core/plan/show";
-import { masker, secretsInPlan } from "../../core/secrets";
-import type { Masker } from "../../core/secrets";
+import { allFiles, showContent, showSettings } from "../../core/preview/show";
+import { masker, secretsInPlan } from "../../core/preview/secrets";
+import type { Masker } from "../../core/preview/secrets";
 import { NOT_CUSTOM_DATA, openBlob } from "../blob";
 import { JSON_FLAG, print, printJson } from "../command";
 import type { Command } from "../command";

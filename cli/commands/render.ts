@@ -1,11 +1,11 @@
 import { customDataOf, packCustomData } from "../../core/custom-data/render";
-import { leftToPool } from "../../core/plan/plan-node";
-import type { NodePlan } from "../../core/plan/plan-node";
+import { leftToPool } from "../../core/compile/compile";
+import type { NodePlan } from "../../core/compile/compile";
 import { EXIT } from "../../core/plan/report";
-import { formatField, SpecError } from "../../core/problems";
-import type { Problem } from "../../core/problems";
-import { withSpecFile } from "../../core/spec/load";
-import { maskTokens } from "../../core/token";
+import { formatField, SpecError } from "../../core/basics/problems";
+import type { Problem } from "../../core/basics/problems";
+import { withSpecFile } from "../../core/compile/load";
+import { maskTokens } from "../../core/basics/token";
 import { JSON_FLAG, print, printJson, warn } from "../command";
 import type { Command } from "../command";
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
-import { formatProblem, refuse } from "../../core/problems";
+import { formatProblem, refuse } from "../../core/basics/problems";
 import { explained } from "../errors";
 import { loadContainerService } from "../peers";
 import { factsOf } from "./facts";

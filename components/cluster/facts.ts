@@ -1,7 +1,7 @@
 // What Azure says of an AKS cluster, reduced to what a node must know in order to work in it.
 import type { GetManagedClusterResult } from "@pulumi/azure-native/containerservice";
-import { AKS_LABELS, clusterLabel } from "../../core/cluster/aks-labels";
-import { refuse } from "../../core/problems";
+import { AKS_LABELS, clusterLabel } from "../../core/basics/aks-labels";
+import { refuse } from "../../core/basics/problems";
 import { minorOf } from "../../core/spec/kubelet-releases";
 
 /** The user-assigned identity that the cluster's nodes pull images with. */

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/problems";
-import { isRecord } from "../../core/tree";
+import { refuse } from "../../core/basics/problems";
+import { isRecord } from "../../core/basics/tree";
 import { childAliases, formerIdentities } from "./aliases";
 import { explained } from "../errors";
 import { FlexNode } from "./flex-node";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { agentVersion } from "../../core/agent/version";
+import { agentVersion } from "../../host/agent/version";
 import { fields, matching, nonEmpty, seconds, url } from "../../core/spec/fields";
 import type { SpecInput } from "../../core/spec/schema";
 import { unitName } from "../../core/spec/units";
-import type { ConnectionInput } from "../../providers/connection";
+import type { ConnectionInput } from "../../host/connection";
 import type { Field } from "../inputs";
-import type { NodeConfig } from "../node-config";
+import type { NodeConfig } from "../config/node-config";
 
 const digest = matching(/^[\da-f]{64}$/i, "must be a SHA-256 digest in hex").transform((hex) => hex.toLowerCase());
 

@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse, startsWith, under } from "../../core/problems";
-import { SECRET } from "../../core/spec/placeholders";
-import { fieldAt, mapTree } from "../../core/tree";
-import { addressOf, parseConnection } from "../../providers/connection";
-import type { Connection, SshConnection } from "../../providers/connection";
+import { refuse, startsWith, under } from "../../core/basics/problems";
+import { SECRET } from "../../core/basics/marks";
+import { fieldAt, mapTree } from "../../core/basics/tree";
+import { addressOf, parseConnection } from "../../host/connection";
+import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
 import { explained, warnOn } from "../errors";
@@ -15,7 +15,7 @@ import type { Resolved } from "../inputs";
 import { join, joinOf, releaseOf } from "./join";
 import { NodeFiles } from "./node-files";
 import { withHost } from "./host-config";
-import { exact, view } from "../views";
+import { exact, view } from "../config/views";
 
 const TYPE = "aks-bootstrap:index:FlexNode";
 

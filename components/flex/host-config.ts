@@ -1,14 +1,14 @@
 // A NodeConfig, with what one host adds to it.
-import { refuse } from "../../core/problems";
+import { refuse } from "../../core/basics/problems";
 import { DOMAIN } from "../../core/spec/labels";
-import { UNKNOWN } from "../../core/spec/placeholders";
+import { UNKNOWN } from "../../core/basics/marks";
 import type { Spec } from "../../core/spec/schema";
-import { fieldAt, isList, mergeDeep } from "../../core/tree";
+import { fieldAt, isList, mergeDeep } from "../../core/basics/tree";
 import { explained } from "../errors";
 import { combine, resolveInputs } from "../inputs";
-import type { NodeConfig } from "../node-config";
-import { renderSpec } from "../rendering";
-import type { RenderedSpec } from "../rendering";
+import type { NodeConfig } from "../config/node-config";
+import { renderSpec } from "../config/compiled-config";
+import type { RenderedSpec } from "../config/compiled-config";
 import type { FlexHost } from "./flex-node-args";
 
 type Additions = Pick<FlexHost, "nodeName" | "labels" | "taints">;

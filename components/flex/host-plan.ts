@@ -1,20 +1,20 @@
 // A config and a FlexNode's own arguments, as the inputs of its provider.
-import { sha256 } from "../../core/bytes";
+import { sha256 } from "../../core/basics/bytes";
 import { parse } from "../../core/input/validate";
 import type { Plan, Settings } from "../../core/plan/plan";
-import { directPlan } from "../../core/plan/plan-node";
-import type { NodePlan } from "../../core/plan/plan-node";
-import { showContent, showSection, showSettings } from "../../core/plan/show";
+import { directPlan } from "../../core/compile/compile";
+import type { NodePlan } from "../../core/compile/compile";
+import { showContent, showSection, showSettings } from "../../core/preview/show";
 import { encodeFile, encodePlan } from "../../core/plan/stream";
-import { refuse } from "../../core/problems";
-import { masker, secretsInPlan, secretsInText } from "../../core/secrets";
+import { refuse } from "../../core/basics/problems";
+import { masker, secretsInPlan, secretsInText } from "../../core/preview/secrets";
 import type { Spec } from "../../core/spec/schema";
 import { packStream } from "../../providers/state";
 import type { Inputs } from "../../providers/state";
 import { behaviourSchema } from "./flex-node-args";
 import type { Behaviour } from "./flex-node-args";
-import type { Rendering } from "../rendering";
-import { byPath } from "../views";
+import type { Rendering } from "../config/compiled-config";
+import { byPath } from "../config/views";
 
 /** How long to wait for an earlier run, beyond its health check. */
 const LOCK_SECONDS = 120;

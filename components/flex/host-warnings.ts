@@ -1,8 +1,8 @@
 // What a FlexNode is asked to do, and will not have the effect that it seems to.
-import { AKS_LABELS, isAksServer } from "../../core/cluster/aks-labels";
-import type { NodePlan } from "../../core/plan/plan-node";
-import { formatProblem } from "../../core/problems";
-import type { Problem } from "../../core/problems";
+import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
+import type { NodePlan } from "../../core/compile/compile";
+import { formatProblem } from "../../core/basics/problems";
+import type { Problem } from "../../core/basics/problems";
 import { problemIf } from "../../core/spec/rules";
 import type { Behaviour } from "./flex-node-args";
 

@@ -1,12 +1,12 @@
 // The step that joins a host, once its files are in place.
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { joinScript } from "../../core/agent/scripts";
-import type { Join } from "../../core/agent/scripts";
-import { addressOf, shellOf } from "../../providers/connection";
-import type { SshConnection } from "../../providers/connection";
-import { proxyKeyName } from "../../providers/transports/ssh";
-import type { KnownKeys } from "../../providers/transports/ssh";
+import { joinScript } from "../../host/agent/scripts";
+import type { Join } from "../../host/agent/scripts";
+import { addressOf, shellOf } from "../../host/connection";
+import type { SshConnection } from "../../host/connection";
+import { proxyKeyName } from "../../host/transports/ssh";
+import type { KnownKeys } from "../../host/transports/ssh";
 import type { Behaviour } from "./flex-node-args";
 import type { NodeFiles } from "./node-files";
 import { loadCommand } from "../peers";

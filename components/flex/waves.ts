@@ -1,4 +1,4 @@
-import { refuse } from "../../core/problems";
+import { refuse } from "../../core/basics/problems";
 
 function waveSize(maxUnavailable: number | string, hosts: number): number {
   const percent = Number(/^(\d+(\.\d+)?)%$/.exec(String(maxUnavailable))?.[1]);

@@ -1,9 +1,9 @@
 // Living with an autoscaler: the tags that it reads, and the capacity that it sets.
-import { refuse } from "../../core/problems";
-import type { Problem } from "../../core/problems";
+import { refuse } from "../../core/basics/problems";
+import type { Problem } from "../../core/basics/problems";
 import type { Contract } from "../../core/spec/contract";
 import { splitTaint } from "../../core/spec/labels";
-import { isPlaceholder } from "../../core/spec/placeholders";
+import { isPlaceholder } from "../../core/basics/marks";
 import type { LiveScaleSet } from "./live";
 
 /** Remembers the `capacity` that was last asked for, to tell the user's change from an autoscaler's. */

@@ -1,9 +1,9 @@
 // The VM extensions through which Azure learns whether an instance works.
 // They hold nothing of the config's content, because any change to an extension's settings runs it again.
 import type { compute as inputs } from "@pulumi/azure-native/types/input";
-import { NODE_PATHS } from "../../core/node-paths";
-import { refuse } from "../../core/problems";
-import { fieldAt, isList } from "../../core/tree";
+import { NODE_PATHS } from "../../core/basics/node-paths";
+import { refuse } from "../../core/basics/problems";
+import { fieldAt, isList } from "../../core/basics/tree";
 import type { Traits } from "./traits";
 
 type Extension = inputs.VirtualMachineScaleSetExtensionArgs;

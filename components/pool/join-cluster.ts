@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/problems";
+import { refuse } from "../../core/basics/problems";
 import type { ClusterFacts } from "../cluster/facts";
 import { explained } from "../errors";
 import { loadNetwork } from "../peers";
-import { view } from "../views";
+import { view } from "../config/views";
 import { membershipOf } from "./membership";
 import type { Membership } from "./membership";
 import type { NodePoolArgs } from "./node-pool-args";

@@ -1,7 +1,7 @@
 // The scale set as Azure has it now. An update sends the whole model, so what must survive has to be read first.
 import type * as compute from "@pulumi/azure-native/compute";
 import type * as pulumi from "@pulumi/pulumi";
-import { messageOf } from "../../core/problems";
+import { messageOf } from "../../core/basics/problems";
 
 export type LiveScaleSet = Pick<
   compute.GetVirtualMachineScaleSetResult,

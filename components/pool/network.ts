@@ -1,8 +1,8 @@
 // The instances' network interfaces: addresses for pods, and the load balancer pools that they are in.
 import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import type { Unwrap } from "@pulumi/pulumi";
-import { sha256 } from "../../core/bytes";
-import { refuse } from "../../core/problems";
+import { sha256 } from "../../core/basics/bytes";
+import { refuse } from "../../core/basics/problems";
 import type { LiveScaleSet } from "./live";
 import { isSameName } from "./subnet";
 

@@ -1,6 +1,6 @@
 import type { Input } from "@pulumi/pulumi";
 import type { AksCluster } from "../cluster/aks-cluster";
-import type { NodeConfig } from "../node-config";
+import type { NodeConfig } from "../config/node-config";
 
 /* eslint-disable @typescript-eslint/ban-ts-comment -- it must reach the declarations, for users without the optional peer */
 /** @ts-ignore */

@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Problem } from "../../core/problems";
+import type { Problem } from "../../core/basics/problems";
 import { problemIf } from "../../core/spec/rules";
 import { warnOn } from "../errors";
 import { loadCompute } from "../peers";
-import { view } from "../views";
+import { view } from "../config/views";
 import { nodeTemplate } from "./autoscaler";
 import { joinCluster } from "./join-cluster";
 import { readLive } from "./live";

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { formatField, refuse } from "../../core/problems";
-import type { FieldPath } from "../../core/problems";
-import { isList, isRecord } from "../../core/tree";
+import { formatField, refuse } from "../../core/basics/problems";
+import type { FieldPath } from "../../core/basics/problems";
+import { isList, isRecord } from "../../core/basics/tree";
 
 /** Setting these behind the pool's back would break what it promises. */
 const OWNED: Readonly<Record<string, string>> = {

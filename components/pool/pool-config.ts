@@ -1,13 +1,13 @@
 // A NodeConfig, with what its pool and the pool's cluster know beneath it.
 import type * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/problems";
-import { UNKNOWN } from "../../core/spec/placeholders";
-import { fieldAt, isRecord, mergeDeep } from "../../core/tree";
+import { refuse } from "../../core/basics/problems";
+import { UNKNOWN } from "../../core/basics/marks";
+import { fieldAt, isRecord, mergeDeep } from "../../core/basics/tree";
 import { explained } from "../errors";
 import { combine, resolveInputs } from "../inputs";
-import type { NodeConfig } from "../node-config";
-import { renderSpec } from "../rendering";
-import type { RenderedSpec } from "../rendering";
+import type { NodeConfig } from "../config/node-config";
+import { renderSpec } from "../config/compiled-config";
+import type { RenderedSpec } from "../config/compiled-config";
 import { parseSubnetId } from "./subnet";
 import type { Subnet } from "./subnet";
 

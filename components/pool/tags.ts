@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/problems";
+import { refuse } from "../../core/basics/problems";
 import { explained } from "../errors";
-import type { RenderedSpec } from "../rendering";
-import { exact } from "../views";
+import type { RenderedSpec } from "../config/compiled-config";
+import { exact } from "../config/views";
 import { CAPACITY_TAG, nodeTemplate } from "./autoscaler";
 import type { NodePoolArgs } from "./node-pool-args";
 

@@ -1,7 +1,7 @@
 // What a pool must know of its config, apart from the custom data.
-import { AKS_LABELS, isAksServer } from "../../core/cluster/aks-labels";
-import type { Distro } from "../../core/distros";
-import { DEFAULT_MAX_PODS } from "../../core/render/aks-defaults";
+import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
+import type { Distro } from "../../core/basics/distros";
+import { DEFAULT_MAX_PODS } from "../../core/compile/provisioners/aks-defaults";
 import type { Spec } from "../../core/spec/schema";
 
 const HEALTHZ_PORT = 10_248;

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { decodeBase64 } from "../bytes";
+import { decodeBase64 } from "../basics/bytes";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
-import { formatProblem, refuse, under } from "../problems";
-import type { Problem } from "../problems";
+import { formatProblem, refuse, under } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { certificates } from "../spec/certificates";
 import { apiServer } from "../spec/contract";
-import { TOKEN } from "../token";
-import { fieldAt } from "../tree";
+import { TOKEN } from "../basics/token";
+import { fieldAt } from "../basics/tree";
 
 /** Only the entries that the current context names are read, so no other can cause a refusal. */
 const entries = z.array(z.unknown()).default([]);

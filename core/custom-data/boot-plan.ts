@@ -1,7 +1,7 @@
 import { switchedOn } from "../plan/plan";
 import type { Plan, Settings } from "../plan/plan";
-import type { NodePlan } from "../plan/plan-node";
-import { toLines } from "../render/formats";
+import type { NodePlan } from "../compile/compile";
+import { toLines } from "../basics/formats";
 import type { Spec } from "../spec/schema";
 
 const DOWNLOAD_SECONDS = 20;

@@ -1,10 +1,10 @@
 // The script of a first boot: a few lines of its own, then the applier, then the plan.
 import { APPLIER } from "../../applier/text";
-import { sha256 } from "../bytes";
-import { NODE_PATHS } from "../node-paths";
+import { sha256 } from "../basics/bytes";
+import { NODE_PATHS } from "../basics/node-paths";
 import { STREAM_HEADER } from "../plan/stream";
-import { refuse } from "../problems";
-import { toLines } from "../render/formats";
+import { refuse } from "../basics/problems";
+import { toLines } from "../basics/formats";
 
 export const BOOT_MARKER: string = `${NODE_PATHS.state}/booted`;
 

@@ -1,6 +1,6 @@
 // For cloud-init: a boothook, which runs earliest. cloud-init cuts the first line before it runs the rest.
-import { gunzip, gzip, isGzip } from "../bytes";
-import { MAX_BOOT_SCRIPT_BYTES } from "../limits";
+import { gunzip, gzip, isGzip } from "../basics/bytes";
+import { MAX_BOOT_SCRIPT_BYTES } from "../basics/limits";
 
 const FIRST_LINE = "#cloud-boothook\n";
 

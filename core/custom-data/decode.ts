@@ -1,8 +1,8 @@
-import { decodeBase64, sha256 } from "../bytes";
+import { decodeBase64, sha256 } from "../basics/bytes";
 import type { Plan, StreamFile } from "../plan/plan";
-import { deltaAsText } from "../plan/show";
+import { deltaAsText } from "../preview/show";
 import { decodePlan } from "../plan/stream";
-import { refuse } from "../problems";
+import { refuse } from "../basics/problems";
 import { splitBootScript } from "./boot-script";
 import { unwrapBoothook } from "./boothook";
 import { unwrapIgnition } from "./ignition";

@@ -1,9 +1,9 @@
 // For Flatcar and ACL: Ignition lays down the boot script, and a unit that runs it.
 import { z } from "zod";
-import { gunzip, gzip } from "../bytes";
-import { MAX_BOOT_SCRIPT_BYTES } from "../limits";
-import { dependentUnits, NODE_PATHS } from "../node-paths";
-import { toLines } from "../render/formats";
+import { gunzip, gzip } from "../basics/bytes";
+import { MAX_BOOT_SCRIPT_BYTES } from "../basics/limits";
+import { dependentUnits, NODE_PATHS } from "../basics/node-paths";
+import { toLines } from "../basics/formats";
 import type { Spec } from "../spec/schema";
 import { BOOT_MARKER } from "./boot-script";
 

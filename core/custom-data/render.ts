@@ -1,12 +1,12 @@
 import { APPLIER } from "../../applier/text";
-import { gzip, sha256 } from "../bytes";
-import { usesIgnition } from "../distros";
-import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../limits";
+import { gzip, sha256 } from "../basics/bytes";
+import { usesIgnition } from "../basics/distros";
+import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../basics/limits";
 import type { Plan } from "../plan/plan";
-import { leftToPool, planNode } from "../plan/plan-node";
-import type { NodePlan } from "../plan/plan-node";
+import { leftToPool, planNode } from "../compile/compile";
+import type { NodePlan } from "../compile/compile";
 import { encodeFile, encodePlan } from "../plan/stream";
-import { refuse, throwIfAny } from "../problems";
+import { refuse, throwIfAny } from "../basics/problems";
 import type { Spec, SpecInput } from "../spec/schema";
 import { bootPlan } from "./boot-plan";
 import { renderBootScript } from "./boot-script";

@@ -1,9 +1,9 @@
 // `hotfix build`: from a change in git to the next package in a channel.
-import { AKS_DISTROS } from "../distros";
-import type { AksDistro } from "../distros";
+import { AKS_DISTROS } from "../basics/distros";
+import type { AksDistro } from "../basics/distros";
 import type { PlanFile } from "../plan/plan";
-import { refuse } from "../problems";
-import { toJson } from "../render/formats";
+import { refuse } from "../basics/problems";
+import { toJson } from "../basics/formats";
 import { findChanges } from "./changes";
 import type { Change } from "./changes";
 import { Channel } from "./channel";

@@ -1,9 +1,9 @@
 // What changed in the watched folder between the image's commit and the head.
-import { compareText } from "../bytes";
+import { compareText } from "../basics/bytes";
 import { PlanBudget } from "../plan/conflicts";
 import type { PlanFile } from "../plan/plan";
-import { collect, refuse, throwIfAny } from "../problems";
-import type { Problem } from "../problems";
+import { collect, refuse, throwIfAny } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import type { Repository, TreeEntry } from "./git";
 import { checkHotfixContent, KEPT_BY_CUSTOM_IMAGES } from "./payload";
 import { repositoryPath } from "./source-map";

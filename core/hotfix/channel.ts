@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
-import { memoise } from "../memoise";
+import { memoise } from "../basics/memoise";
 import { imageVersion } from "../spec/fields";
 import { HotfixPackage } from "./package";
 import { appliesTo, formatVersion, parseVersion } from "./versions";

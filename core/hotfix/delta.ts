@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { isText, sha256 } from "../bytes";
+import { isText, sha256 } from "../basics/bytes";
 import type { DeltaStep, PlanFile, StreamFile } from "../plan/plan";
 
 /** Past this many changed lines a delta saves little, and finding it takes long. */

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MIB } from "../limits";
-import { refuse } from "../problems";
+import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MIB } from "../basics/limits";
+import { refuse } from "../basics/problems";
 
 export interface TreeEntry {
   readonly isRegularFile: boolean;

@@ -1,14 +1,14 @@
 // A payload: AgentBaker's template-free cloud-config.
 import { stringify } from "yaml";
 import { z } from "zod";
-import { gzip, isGzip } from "../bytes";
+import { gzip, isGzip } from "../basics/bytes";
 import { parse } from "../input/validate";
 import { decodeContent, encoding } from "../input/write-files";
 import { YamlDocument } from "../input/yaml";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
 import type { PlanFile } from "../plan/plan";
-import { collect, refuse, throwIfAny } from "../problems";
-import type { Problem } from "../problems";
+import { collect, refuse, throwIfAny } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { checkContent, nodePath, permissions, textOrBytes } from "../spec/files";
 
 /** What an image derived from AKS's keeps for itself, whatever a package says. */

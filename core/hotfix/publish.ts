@@ -1,12 +1,12 @@
 // Writes to a channel. A package appears whole, and the pointer moves last.
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { compareText } from "../bytes";
-import { AKS_DISTROS } from "../distros";
+import { compareText } from "../basics/bytes";
+import { AKS_DISTROS } from "../basics/distros";
 import type { Section } from "../plan/plan";
 import { encodePlan } from "../plan/stream";
-import { refuse } from "../problems";
-import { toJson } from "../render/formats";
+import { refuse } from "../basics/problems";
+import { toJson } from "../basics/formats";
 import { Channel, POINTER_FILE } from "./channel";
 import { MARKER_FILE, streamName } from "./package";
 import { formatVersion } from "./versions";

@@ -1,12 +1,12 @@
 // Which of a hotfix source's files a node is offered. The node has the last word: see applier/hotfix.sh.
-import { AKS_DISTROS } from "../distros";
-import type { AksDistro, Distro } from "../distros";
+import { AKS_DISTROS } from "../basics/distros";
+import type { AksDistro, Distro } from "../basics/distros";
 import type { PlanFile, Section, StreamFile } from "../plan/plan";
-import type { Sources } from "../plan/sources";
-import { refuse } from "../problems";
-import type { Problem } from "../problems";
+import type { Sources } from "../compile/sources";
+import { refuse } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import type { HotfixSpec } from "../spec/hotfix";
-import { isPlaceholder } from "../spec/placeholders";
+import { isPlaceholder } from "../basics/marks";
 import { problemIf } from "../spec/rules";
 import type { Spec } from "../spec/schema";
 import { Channel } from "./channel";

@@ -1,10 +1,10 @@
 // Which source in git becomes which file on the node.
 import { z } from "zod";
-import { AKS_DISTROS, DISTRO_ALIASES, PACKAGE_NAMES, resolveAlias } from "../distros";
+import { AKS_DISTROS, DISTRO_ALIASES, PACKAGE_NAMES, resolveAlias } from "../basics/distros";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
 import { findConflicts } from "../plan/conflicts";
-import { formatProblem, refuse, throwIfAny } from "../problems";
+import { formatProblem, refuse, throwIfAny } from "../basics/problems";
 import { text } from "../spec/fields";
 import { nodePath, permissions } from "../spec/files";
 import { KEPT_BY_CUSTOM_IMAGES } from "./payload";

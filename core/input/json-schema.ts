@@ -1,6 +1,6 @@
 // A schema as JSON Schema, which can be walked by a field's path.
 import { z } from "zod";
-import type { FieldPath } from "../problems";
+import type { FieldPath } from "../basics/problems";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

@@ -1,6 +1,6 @@
 // A keyword's letter case makes no difference: `kind: AKS` is `kind: aks`.
 import type { z } from "zod";
-import { mapTree } from "../tree";
+import { mapTree } from "../basics/tree";
 import { jsonSchemaOf, schemasAt } from "./json-schema";
 
 export function findKeyword<Keyword>(typed: string, keywords: readonly Keyword[]): Keyword | undefined {

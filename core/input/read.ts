@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { MAX_FILE_BYTES, MIB } from "../limits";
-import { messageOf, SpecError } from "../problems";
+import { MAX_FILE_BYTES, MIB } from "../basics/limits";
+import { messageOf, SpecError } from "../basics/problems";
 
 const STANDARD_INPUT = 0;
 const CHUNK_BYTES = 64 * 1024;

@@ -1,8 +1,8 @@
 // Turns zod's issues into problems that name the field and the fix.
 import { z } from "zod";
-import { SpecError } from "../problems";
-import type { FieldPath, Problem } from "../problems";
-import { isList, isRecord } from "../tree";
+import { SpecError } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
+import { isList, isRecord } from "../basics/tree";
 import { respellKeywords } from "./keywords";
 
 const TYPE_ADVICE: Readonly<Record<string, string>> = {

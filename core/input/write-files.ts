@@ -1,8 +1,8 @@
 // The `encoding` of a cloud-config's `write_files`, in each of cloud-init's spellings.
 import { z } from "zod";
-import { decodeBase64, gunzip } from "../bytes";
-import { MAX_FILE_BYTES } from "../limits";
-import { refuse } from "../problems";
+import { decodeBase64, gunzip } from "../basics/bytes";
+import { MAX_FILE_BYTES } from "../basics/limits";
+import { refuse } from "../basics/problems";
 
 const ENCODINGS = [
   "",

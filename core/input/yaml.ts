@@ -1,11 +1,11 @@
 // Reads YAML or JSON within bounds, keeping scalars as they were typed.
 import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
 import type { CST, ParsedNode, Scalar, YAMLMap } from "yaml";
-import { decodeBase64 } from "../bytes";
-import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MAX_YAML_DEPTH, MAX_YAML_ITEMS, MIB } from "../limits";
-import { formatField, SpecError } from "../problems";
-import type { FieldPath, Problem } from "../problems";
-import { isList, isRecord } from "../tree";
+import { decodeBase64 } from "../basics/bytes";
+import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MAX_YAML_DEPTH, MAX_YAML_ITEMS, MIB } from "../basics/limits";
+import { formatField, SpecError } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
+import { isList, isRecord } from "../basics/tree";
 import { readText } from "./read";
 
 /** Gives an unquoted scalar its value: `typed` is its text, and `resolved` what YAML makes of it. */

@@ -1,10 +1,10 @@
 // What must hold for a plan's files taken together.
-import { hasReadOnlyUsr } from "../distros";
-import type { Distro } from "../distros";
-import { MAX_PLAN_BYTES, MAX_PLAN_FILES, MIB } from "../limits";
-import { formatField, refuse } from "../problems";
-import type { FieldPath, Problem } from "../problems";
-import { isPlaceholder } from "../spec/placeholders";
+import { hasReadOnlyUsr } from "../basics/distros";
+import type { Distro } from "../basics/distros";
+import { MAX_PLAN_BYTES, MAX_PLAN_FILES, MIB } from "../basics/limits";
+import { formatField, refuse } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
+import { isPlaceholder } from "../basics/marks";
 
 /** A path, and the field that asks for it. */
 export interface Claim {

@@ -1,6 +1,6 @@
 // The applier's input. It is ASCII, and every line starts with #, so bash could never run it.
-import { isText, sha256 } from "../bytes";
-import { refuse } from "../problems";
+import { isText, sha256 } from "../basics/bytes";
+import { refuse } from "../basics/problems";
 import { FILE_KINDS, SETTING_NAMES } from "./plan";
 import type { DeltaStep, Plan, Section, Settings, StreamFile } from "./plan";
 

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { decodeBase64 } from "../bytes";
-import { refuse } from "../problems";
+import { decodeBase64 } from "../basics/bytes";
+import { refuse } from "../basics/problems";
 import { text } from "./fields";
 import type { TextField } from "./fields";
 

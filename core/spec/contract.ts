@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { z } from "zod";
-import { refuse } from "../problems";
-import { TOKEN } from "../token";
-import { withoutNulls } from "../tree";
+import { refuse } from "../basics/problems";
+import { TOKEN } from "../basics/token";
+import { withoutNulls } from "../basics/tree";
 import { certificates } from "./certificates";
 import { fields, text } from "./fields";
 import type { Named, TextField } from "./fields";

@@ -1,9 +1,9 @@
 // The building blocks of the schemas.
 import { z } from "zod";
-import { collect, refuse } from "../problems";
-import type { Problem } from "../problems";
-import { isRecord } from "../tree";
-import { isPlaceholder } from "./placeholders";
+import { collect, refuse } from "../basics/problems";
+import type { Problem } from "../basics/problems";
+import { isRecord } from "../basics/tree";
+import { isPlaceholder } from "../basics/marks";
 
 export type TextField = z.ZodType<string, string>;
 

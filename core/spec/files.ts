@@ -1,9 +1,9 @@
 // What any file must satisfy, whether it comes from a spec, a payload or a hotfix build.
 import { z } from "zod";
-import { isText } from "../bytes";
-import { MAX_FILE_BYTES, MIB } from "../limits";
-import { NODE_PATHS } from "../node-paths";
-import { refuse } from "../problems";
+import { isText } from "../basics/bytes";
+import { MAX_FILE_BYTES, MIB } from "../basics/limits";
+import { NODE_PATHS } from "../basics/node-paths";
+import { refuse } from "../basics/problems";
 import { fields, nonEmpty, text } from "./fields";
 import type { Named, TextField } from "./fields";
 

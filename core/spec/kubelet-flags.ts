@@ -1,9 +1,9 @@
 // The contract's kubelet flags: how they may be written, and whether the kubelet in question takes them.
 import { z } from "zod";
 import { nearestName } from "../input/validate";
-import { collect, refuse } from "../problems";
-import type { Findings, Problem } from "../problems";
-import { sortKeys } from "../tree";
+import { collect, refuse } from "../basics/problems";
+import type { Findings, Problem } from "../basics/problems";
+import { sortKeys } from "../basics/tree";
 import { checked, scalar, text } from "./fields";
 import type { TextField } from "./fields";
 import { flagsOf, KNOWN_RELEASES, minorOf, needsValue, REMOVED } from "./kubelet-releases";

@@ -1,11 +1,11 @@
 // Labels and taints, by the rules that kubelet enforces when it starts.
 import { z } from "zod";
 import { findKeyword } from "../input/keywords";
-import { collect, refuse } from "../problems";
-import { sortKeys, withoutNulls } from "../tree";
+import { collect, refuse } from "../basics/problems";
+import { sortKeys, withoutNulls } from "../basics/tree";
 import { checked, fields, scalar } from "./fields";
 import type { Named } from "./fields";
-import { isPlaceholder } from "./placeholders";
+import { isPlaceholder } from "../basics/marks";
 
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 export const DOMAIN: RegExp = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;

@@ -1,9 +1,9 @@
 import { check, withField } from "../input/validate";
-import { MAX_PLAN_FILES } from "../limits";
-import { formatField, refuse, SpecError } from "../problems";
-import type { Problem } from "../problems";
-import { isList, isRecord, mapTree } from "../tree";
-import { UNKNOWN } from "./placeholders";
+import { MAX_PLAN_FILES } from "../basics/limits";
+import { formatField, refuse, SpecError } from "../basics/problems";
+import type { Problem } from "../basics/problems";
+import { isList, isRecord, mapTree } from "../basics/tree";
+import { UNKNOWN } from "../basics/marks";
 import { specSchema } from "./schema";
 import type { Spec } from "./schema";
 

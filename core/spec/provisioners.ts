@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { refuse } from "../problems";
+import { refuse } from "../basics/problems";
 import { certificates } from "./certificates";
 import { extraConfig, fields, guid, matching, nonEmpty, plainName, text, url } from "./fields";
 import type { Named } from "./fields";

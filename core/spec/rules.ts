@@ -1,10 +1,10 @@
 // The rules between a spec's fields, and what is only worth a warning.
-import type { FieldPath, Findings, Problem } from "../problems";
+import type { FieldPath, Findings, Problem } from "../basics/problems";
 import { readCertificates } from "./certificates";
 import type { Contract } from "./contract";
 import type { HotfixSpec } from "./hotfix";
 import { checkFlagsAgainstRelease } from "./kubelet-flags";
-import { isPlaceholder } from "./placeholders";
+import { isPlaceholder } from "../basics/marks";
 import type { Spec } from "./schema";
 
 const EXPIRY_WARNING_MS = 30 * 24 * 60 * 60 * 1000;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { AKS_DISTROS, DISTRO_ALIASES, resolveAlias } from "../distros";
+import { AKS_DISTROS, DISTRO_ALIASES, resolveAlias } from "../basics/distros";
 import { contractSchema } from "./contract";
 import { fields, imageVersion } from "./fields";
 import { fileSchema } from "./files";

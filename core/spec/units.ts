@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DEFAULT_MACHINES } from "../node-paths";
+import { DEFAULT_MACHINES } from "../basics/node-paths";
 import { fields, matching } from "./fields";
 import type { Named, TextField } from "./fields";
 

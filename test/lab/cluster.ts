@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import fs from "node:fs";
 import { bootstrapManifests } from "../../core";
-import { sha256 } from "../../core/bytes";
+import { sha256 } from "../../core/basics/bytes";
 import { selfSigned } from "../support/certificates";
 import { scratch, write } from "../support/files";
 import type { Tree } from "../support/files";

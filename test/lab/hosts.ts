@@ -1,7 +1,7 @@
 // Guests as flex hosts: real OpenSSH and sudo, and a stand-in for the agent, which needs Azure.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { sha256 } from "../../core/bytes";
+import { sha256 } from "../../core/basics/bytes";
 import { read, scratch, TOP, write } from "../support/files";
 import type { Tree } from "../support/files";
 import { newKey } from "../support/ssh-host";

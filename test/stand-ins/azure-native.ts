@@ -3,7 +3,7 @@
 // of that in a preview. It keeps what it was sent in the file $AZURE_STAND_IN, where tests also put what exists.
 import { readFileSync, writeFileSync } from "node:fs";
 import { provider } from "@pulumi/pulumi";
-import { mapTree } from "../../core/tree";
+import { mapTree } from "../../core/basics/tree";
 import { brokenRules, RULES, withDefaults } from "./azure-rules";
 import { plain } from "./plain";
 

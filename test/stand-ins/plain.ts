@@ -1,4 +1,4 @@
-import { mapTree } from "../../core/tree";
+import { mapTree } from "../../core/basics/tree";
 
 const SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d";
 

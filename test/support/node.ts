@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { renderCustomData } from "../../core";
 import { applierInput } from "../../core/plan/invocation";
-import { directPlan, planNode } from "../../core/plan/plan-node";
+import { directPlan, planNode } from "../../core/compile/compile";
 import { parseReport } from "../../core/plan/report";
 import { encodePlan } from "../../core/plan/stream";
 import { scratch } from "./files";

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { decodeCustomData, loadSpec, renderCustomData, SpecError } from "../../core";
-import { planNode } from "../../core/plan/plan-node";
-import { formatProblem } from "../../core/problems";
+import { planNode } from "../../core/compile/compile";
+import { formatProblem } from "../../core/basics/problems";
 import { FIXTURES, read, scratch } from "./files";
 
 export const SAMPLE_FILE = join(FIXTURES, "node.yaml");

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mergeDeep } from "../../core/tree";
+import { mergeDeep } from "../../core/basics/tree";
 import { brokenRules, RULES } from "../stand-ins/azure-rules";
 
 const AZURE = {

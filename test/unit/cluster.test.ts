@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { stringify } from "yaml";
 import { bootstrapManifests, contractFromKubeconfig } from "../../core";
-import { formatProblem } from "../../core/problems";
+import { formatProblem } from "../../core/basics/problems";
 import { contract, refusal, warningsOf, withContract } from "../support/specs";
 
 const cluster = (name, more = {}) => ({

@@ -3,8 +3,8 @@ import { factsOf } from "../../components/cluster/facts";
 import { membershipOf } from "../../components/pool/membership";
 import { parseSubnetId } from "../../components/pool/subnet";
 import { traitsOf } from "../../components/pool/traits";
-import { planNode } from "../../core/plan/plan-node";
-import { formatProblem } from "../../core/problems";
+import { planNode } from "../../core/compile/compile";
+import { formatProblem } from "../../core/basics/problems";
 import { managedCluster, NODE_GROUP, OUTBOUND_POOL } from "../support/azure";
 import { aks, flex, refusal, sample, SUBNET_ID, withContract } from "../support/specs";
 

@@ -6,7 +6,7 @@ import ts from "typescript";
 import { COMMANDS } from "../../cli/commands";
 import { usage } from "../../cli/help";
 import { renderCustomData } from "../../core";
-import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../../core/node-paths";
+import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../../core/basics/node-paths";
 import { publicApi } from "../support/api";
 import { FIXTURES, read, TOP, write } from "../support/files";
 import { CLI, must } from "../support/processes";

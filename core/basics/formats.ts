@@ -1,0 +1,32 @@
+// The text formats that node files are written in.
+import { Document, visit } from "yaml";
+import { isPlaceholder } from "./marks";
+import { isRecord, mapTree, sortKeys } from "./tree";
+
+/** Text that YAML 1.1 and 1.2 both read as text. Anything else is quoted. */
+const PLAIN = /^(?!(y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$)[a-z/][\w./-]*(:[\w./-]+)*$/i;
+
+export function toYaml(value: unknown): string {
+  const document = new Document(value, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_key, node): void {
+      if (typeof node.value !== "string" || PLAIN.test(node.value)) return;
+      node.type = node.value.endsWith("\n") ? "BLOCK_LITERAL" : "QUOTE_DOUBLE";
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}
+
+/** Keys are sorted, so the order in which a spec gave them does not matter. */
+export function toJson(value: unknown): string {
+  const sorted = mapTree(value, (item) => (isRecord(item) ? sortKeys(item) : item));
+  return `${JSON.stringify(sorted, undefined, 2)}\n`;
+}
+
+export function toLines(...lines: readonly string[]): string {
+  return lines.map((line) => `${line}\n`).join("");
+}
+
+export function toBase64(text: string): string {
+  return isPlaceholder(text) ? text : Buffer.from(text).toString("base64");
+}

@@ -1,0 +1,71 @@
+// What a spec may ask of a stock AKS image, and will not get.
+import type { Distro } from "../../basics/distros";
+import { NODE_PATHS } from "../../basics/node-paths";
+import type { Problem } from "../../basics/problems";
+import type { FileSpec } from "../../spec/files";
+import type { AksProvisioner } from "../../spec/provisioners";
+import { problemIf } from "../../spec/rules";
+
+const KUBELET_DROP_INS =
+  /^\/etc\/systemd\/system\/kubelet\.service\.d\/10-(cgroupv2|containerd-base-flag|credential-validation|ensure-imds-restriction|tlsbootstrap|watchdog)\.conf$/;
+const OWN_DROP_IN = "give your drop-in another name, such as 90-site.conf";
+
+/** The files that provisioning writes after we have, each with the way that works. */
+const OVERWRITTEN: Readonly<Record<string, string>> = {
+  "/etc/containerd/config.toml":
+    "put registry settings in /etc/containerd/certs.d/HOST/hosts.toml, or write your config to another path " +
+    "and pass it as --config in a drop-in for containerd.service",
+  "/etc/containerd/kubenet_template.conf": "use networkPlugin: none, and write your own config in /etc/cni/net.d",
+  [NODE_PATHS.kubeletEnvironment]: "use contract.kubeletFlags and contract.labels",
+  [NODE_PATHS.bootstrapKubeconfig]: "use contract.apiServer and contract.bootstrapToken",
+  [NODE_PATHS.caCert]: "use contract.caCert",
+  "/etc/kubernetes/azure.json": "use the provisioner's own fields, or its extraConfig.cluster_config",
+  "/etc/kubernetes/certs/kubeletserver.crt": "use another path, and name it in the flag tls-cert-file",
+  "/etc/kubernetes/certs/kubeletserver.key": "use another path, and name it in the flag tls-private-key-file",
+  "/var/lib/kubelet/credential-provider-config.yaml":
+    "use another path, and name it in the flag image-credential-provider-config",
+  "/etc/sysctl.d/999-sysctl-aks.conf": "use a name that sorts after it, such as /etc/sysctl.d/999-sysctl-site.conf",
+  "/etc/sysctl.d/99-force-bridge-forward.conf": "use a name that sorts after it, such as /etc/sysctl.d/99-site.conf",
+  "/etc/modules-load.d/br_netfilter.conf": "give your file another name",
+  "/etc/modules-load.d/nf_conntrack.conf": "give your file another name",
+  "/etc/systemd/system/containerd.service.d/exec_start.conf": "give your drop-in another name, such as site.conf",
+};
+
+export function findOverwritten(files: readonly FileSpec[]): Problem[] {
+  return files.flatMap(({ path }, index) => {
+    const way = KUBELET_DROP_INS.test(path) ? OWN_DROP_IN : OVERWRITTEN[path];
+    return problemIf(way, ["files", index, "path"], `AKS's provisioning overwrites ${path}; ${way ?? ""}`);
+  });
+}
+
+/** The other distros' scripts have no step that installs it, and fail when they are asked to. */
+export function canRunDevicePlugin(distro: Distro): boolean {
+  return distro === "ubuntu" || distro === "azurelinux";
+}
+
+export function findIdleOptions(
+  { gpu, networkPlugin, vnetCniPluginsUrl, proxy }: AksProvisioner,
+  distro: Distro,
+): Problem[] {
+  const withoutDriver = gpu?.installDriver === false;
+  const needsDriver = "has no effect with installDriver: false, because provisioning then skips all of its GPU steps";
+  return [
+    ...problemIf(withoutDriver && gpu.devicePlugin, ["provisioner", "gpu", "devicePlugin"], needsDriver),
+    ...problemIf(withoutDriver && gpu.instanceProfile, ["provisioner", "gpu", "instanceProfile"], needsDriver),
+    ...problemIf(
+      gpu?.devicePlugin && !canRunDevicePlugin(distro),
+      ["provisioner", "gpu", "devicePlugin"],
+      `has no effect on ${distro}; run NVIDIA's device plugin as a DaemonSet`,
+    ),
+    ...problemIf(
+      vnetCniPluginsUrl && networkPlugin !== "azure",
+      ["provisioner", "vnetCniPluginsUrl"],
+      "has no effect without networkPlugin: azure",
+    ),
+    ...problemIf(
+      proxy && !proxy.httpProxy && !proxy.httpsProxy,
+      ["provisioner", "proxy"],
+      "has no effect without httpProxy or httpsProxy; to trust a CA alone, use customCaCerts",
+    ),
+  ];
+}

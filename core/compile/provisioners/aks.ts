@@ -1,0 +1,115 @@
+// The aks provisioner: the config of aks-node-controller.
+import { usesIgnition } from "../../basics/distros";
+import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../../basics/node-paths";
+import { switchedOn, textFile } from "../../plan/plan";
+import type { Contract } from "../../spec/contract";
+import { FROM_POOL } from "../../basics/marks";
+import type { AksProvisioner } from "../../spec/provisioners";
+import { problemIf, requireFullVersion } from "../../spec/rules";
+import type { Spec } from "../../spec/schema";
+import { mergeDeep } from "../../basics/tree";
+import { aksDefaults, DEFAULT_MAX_PODS } from "./aks-defaults";
+import { findIdleOptions, findOverwritten } from "./aks-warnings";
+import { checkControllerFields } from "./controller-fields";
+import { findOverlaps } from "./extra-config";
+import { toBase64, toJson, toLines } from "../../basics/formats";
+import { kubeletFlags } from "./kubelet-flags";
+import type { Rendered } from "../contributor";
+
+/** What the controller cannot do without, and a `NodePool` knows. */
+export const POOL_FACTS = ["subscriptionId", "resourceGroup", "location", "vnetName", "vmSize"] as const;
+
+/** What the image's provisioning scripts expect of kubelet. */
+const AKS_FLAGS: Readonly<Record<string, string>> = {
+  "cloud-provider": "external",
+  "cluster-dns": "10.0.0.10",
+  "eviction-hard": "memory.available<750Mi,nodefs.available<10%,nodefs.inodesFree<5%",
+  "max-pods": String(DEFAULT_MAX_PODS),
+  "pod-manifest-path": "/etc/kubernetes/manifests",
+  "protect-kernel-defaults": "true",
+  "resolv-conf": "/run/systemd/resolve/resolv.conf",
+  "tls-cert-file": "/etc/kubernetes/certs/kubeletserver.crt",
+  "tls-private-key-file": "/etc/kubernetes/certs/kubeletserver.key",
+};
+
+function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
+  const { proxy, gpu, customCaCerts } = aks;
+  const fact = (field: (typeof POOL_FACTS)[number]): string => aks[field] ?? FROM_POOL;
+  return {
+    version: "v1",
+    api_server_config: { api_server_name: contract.apiServer.replace("https://", "") },
+    kubernetes_ca_cert: toBase64(contract.caCert),
+    kubernetes_version: contract.kubernetesVersion,
+    bootstrapping_config: { tls_bootstrapping_token: contract.bootstrapToken },
+    kubelet_config: { kubelet_flags: kubeletFlags(contract, AKS_FLAGS), kubelet_node_labels: contract.labels },
+    vm_size: fact("vmSize"),
+    linux_admin_username: aks.adminUsername,
+    auth_config: {
+      subscription_id: fact("subscriptionId"),
+      tenant_id: aks.tenantId,
+      assigned_identity_id: aks.identityClientId,
+    },
+    cluster_config: {
+      resource_group: fact("resourceGroup"),
+      location: fact("location"),
+      cluster_network_config: {
+        vnet_name: fact("vnetName"),
+        vnet_resource_group: aks.vnetResourceGroup,
+        subnet: aks.subnetName,
+        security_group_name: aks.securityGroup,
+        route_table: aks.routeTable,
+      },
+    },
+    network_config: {
+      network_plugin: `NETWORK_PLUGIN_${aks.networkPlugin.toUpperCase()}`,
+      vnet_cni_plugins_url: aks.vnetCniPluginsUrl,
+    },
+    http_proxy_config: proxy && {
+      http_proxy: proxy.httpProxy,
+      https_proxy: proxy.httpsProxy,
+      no_proxy_entries: proxy.noProxy.length > 0 ? proxy.noProxy : undefined,
+      proxy_trusted_ca: proxy.trustedCa && toBase64(proxy.trustedCa),
+    },
+    custom_ca_certs: customCaCerts.length > 0 ? customCaCerts.map(toBase64) : undefined,
+    gpu_config: gpu && {
+      // The scripts install the driver on any GPU node, whatever `config_gpu_driver` says.
+      enable_nvidia: gpu.installDriver,
+      config_gpu_driver: gpu.installDriver,
+      gpu_device_plugin: gpu.devicePlugin,
+      gpu_instance_profile: gpu.instanceProfile,
+    },
+  };
+}
+
+/** Older images enable the unit, which would run the controller whenever it finds a config. */
+const ONLY_UNTIL_COMPLETE = toLines("[Unit]", `ConditionPathExists=!${NODE_PATHS.provisionComplete}`);
+
+export function renderAks(contract: Contract, aks: AksProvisioner, { distro, files }: Spec): Rendered {
+  const defaults = mergeDeep(aksDefaults(contract, aks, distro), aks.extraConfig);
+  const config = controllerConfig(contract, aks);
+  const fields = checkControllerFields(aks.extraConfig);
+  return {
+    files: [
+      textFile(NODE_PATHS.controllerConfig, "0600", toJson(mergeDeep(defaults, config))),
+      textFile(`/etc/systemd/system/${UNITS.controller}.d/${DROP_IN_NAME}`, "0644", ONLY_UNTIL_COMPLETE),
+    ],
+    // Under Ignition we run before the network is up, so the unit, which waits for it, does the launch.
+    settings: { controller: UNITS.controller, launcher: switchedOn(!usesIgnition(distro)) },
+    problems: [
+      ...problemIf(
+        distro === "other",
+        ["provisioner", "kind"],
+        "the aks provisioner needs an AKS image; with distro: other, use kind: custom",
+      ),
+      ...problemIf(
+        /:\d+$/.test(contract.apiServer),
+        ["contract", "apiServer"],
+        "must be on port 443 with the aks provisioner, since the controller ignores any other",
+      ),
+      ...requireFullVersion(contract, "aks"),
+      ...findOverlaps(config, aks.extraConfig),
+      ...fields.problems,
+    ],
+    warnings: [...fields.warnings, ...findIdleOptions(aks, distro), ...findOverwritten(files)],
+  };
+}

@@ -1,0 +1,63 @@
+// The controller drops a field that it does not know without a word, so `extraConfig` is checked
+// against the names in its v1 schema, two levels deep.
+import { nearestName } from "../../input/validate";
+import type { FieldPath, Findings, Problem } from "../../basics/problems";
+import { isRecord } from "../../basics/tree";
+
+const PLAIN_FIELDS = `azure_private_registry_server bootstrap_profile_container_registry_server cse_timeout
+  custom_ca_certs disable_custom_data disable_pubkey_auth enable_artifact_streaming enable_hosts_config_agent
+  enable_ssh enable_unattended_upgrade enabled_features ipv6_dual_stack_enabled is_kata is_vhd kube_proxy_url
+  kubernetes_ca_cert kubernetes_version linux_admin_username message_of_the_day needs_cgroupv2 outbound_command
+  pre_provision_only private_egress_proxy_address provision_output version vm_size workload_runtime`;
+
+const GROUPS: Readonly<Record<string, string>> = {
+  api_server_config: `api_server_name api_server_public_key`,
+  auth_config: `assigned_identity_id service_principal_id service_principal_secret subscription_id tenant_id
+    use_managed_identity_extension`,
+  bootstrapping_config: `bootstrapping_auth_method cluster_join_method secure_tls_bootstrapping_aad_resource
+    secure_tls_bootstrapping_custom_client_download_url secure_tls_bootstrapping_get_access_token_timeout
+    secure_tls_bootstrapping_get_attested_data_timeout secure_tls_bootstrapping_get_credential_timeout
+    secure_tls_bootstrapping_get_instance_data_timeout secure_tls_bootstrapping_get_nonce_timeout
+    secure_tls_bootstrapping_user_assigned_identity_id secure_tls_bootstrapping_validate_kubeconfig_timeout
+    tls_bootstrapping_token`,
+  cluster_config: `cloud_provider_config cluster_network_config load_balancer_config location primary_availability_set
+    primary_scale_set resource_group use_instance_metadata vm_type`,
+  containerd_config: `containerd_download_url_base containerd_package_url containerd_version`,
+  custom_cloud_config: `container_registry_dns_suffix custom_cloud_env_name custom_env_json_content repo_depot_endpoint`,
+  custom_linux_os_config: `enable_swap_config swap_file_size sysctl_config transparent_defrag transparent_hugepage_support ulimit_config`,
+  custom_search_domain_config: `domain_name realm_password realm_user`,
+  gpu_config: `config_gpu_driver enable_amd_gpu enable_managed_gpu enable_managed_gpu_dra enable_nvidia gpu_device_plugin
+    gpu_instance_profile managed_gpu_experience_afec_enabled mig_profile_layout mig_strategy`,
+  http_proxy_config: `http_proxy https_proxy no_proxy_entries proxy_trusted_ca`,
+  imds_restriction_config: `enable_imds_restriction insert_imds_restriction_rule_to_mangle_table`,
+  kube_binary_config: `custom_kube_binary_url kube_binary_url linux_credential_provider_url pod_infra_container_image_url
+    private_kube_binary_url`,
+  kubelet_config: `container_data_dir enable_kubelet_config_file kubelet_client_cert_content kubelet_client_key
+    kubelet_config_file_config kubelet_disk_type kubelet_flags kubelet_node_labels`,
+  local_dns_profile: `cpu_limit_in_milli_cores critical_fqdns enable_hosts_plugin enable_local_dns
+    hosts_plugin_refresh_interval_in_seconds kube_dns_overrides memory_limit_in_mb vnet_dns_overrides`,
+  network_config: `cni_plugins_url network_plugin network_policy standard_secondary_nic_count vnet_cni_plugins_url`,
+  runc_config: `runc_package_url runc_version`,
+  service_account_image_pull_profile: `default_client_id default_tenant_id enabled local_authority_sni`,
+};
+
+export function checkControllerFields(extra: Readonly<Record<string, unknown>>): Findings {
+  const problems: Problem[] = [];
+  const warnings: Problem[] = [];
+  const checkNames = (names: readonly string[], known: readonly string[], parent: FieldPath): void => {
+    for (const name of names.filter((candidate) => !known.includes(candidate))) {
+      const path = [...parent, name];
+      const nearest = `the nearest known field is "${nearestName(name, known)}"`;
+      // Only a warning, because a newer image may know more fields.
+      if (/^[a-z0-9_]+$/.test(name)) warnings.push({ path, message: `may be dropped by the controller; ${nearest}` });
+      else problems.push({ path, message: `must be in snake_case; ${nearest}` });
+    }
+  };
+  const top = ["provisioner", "extraConfig"];
+  checkNames(Object.keys(extra), [...PLAIN_FIELDS.split(/\s+/), ...Object.keys(GROUPS)], top);
+  for (const [group, fields] of Object.entries(GROUPS)) {
+    const value = extra[group];
+    if (isRecord(value)) checkNames(Object.keys(value), fields.split(/\s+/), [...top, group]);
+  }
+  return { problems, warnings };
+}

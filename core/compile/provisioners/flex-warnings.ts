@@ -1,0 +1,70 @@
+// What a spec may say for a flex host, and its worker will never see.
+import { AKS_LABELS } from "../../basics/aks-labels";
+import type { Problem } from "../../basics/problems";
+import type { Contract } from "../../spec/contract";
+import type { FileSpec } from "../../spec/files";
+import type { FlexProvisioner } from "../../spec/provisioners";
+import { problemIf } from "../../spec/rules";
+import { fieldAt } from "../../basics/tree";
+
+/** The flags that the agent takes and does not pass on, each with its place in the agent's config. */
+const HELD_BACK: Readonly<Record<string, readonly string[]>> = {
+  "max-pods": ["node", "maxPods"],
+  v: ["node", "kubelet", "verbosity"],
+  "image-gc-high-threshold": ["node", "kubelet", "imageGCHighThreshold"],
+  "image-gc-low-threshold": ["node", "kubelet", "imageGCLowThreshold"],
+};
+
+const AGENT_LABELS: readonly string[] = [
+  AKS_LABELS.managed,
+  AKS_LABELS.agentPool,
+  AKS_LABELS.mode,
+  AKS_LABELS.poolType,
+];
+
+const WORKER_FILES =
+  /^\/(etc\/(containerd|kubernetes|cni)\/|opt\/cni\/|var\/lib\/kubelet\/|etc\/default\/kubelet$)|\/systemd\/system\/(kubelet|containerd)\.service(\.d\/|$)/;
+const MACHINE_FILES = /^\/(var\/lib\/machines\/kube[12]|etc\/systemd\/system\/systemd-nspawn@kube[12]\.service\.d)\//;
+
+function checkFile({ path }: FileSpec, index: number): Problem[] {
+  const field = ["files", index, "path"];
+  return [
+    ...problemIf(
+      WORKER_FILES.test(path),
+      field,
+      "is written on the host, but the worker's kubelet and containerd run in a machine with files of its own, and will not see it",
+    ),
+    ...problemIf(
+      MACHINE_FILES.test(path),
+      field,
+      "is in a folder of the flex agent's, which fails its preflight and is deleted at each repave; " +
+        "put a machine's drop-ins under /usr/local/lib/systemd/system",
+    ),
+  ];
+}
+
+export function findUnreachable(contract: Contract, flex: FlexProvisioner, files: readonly FileSpec[]): Problem[] {
+  const heldBack = "is taken by the flex agent, which does not pass it on to kubelet";
+  return [
+    ...Object.entries(HELD_BACK).flatMap(([flag, field]) => [
+      ...problemIf(flag in contract.kubeletFlags, ["contract", "kubeletFlags", flag], heldBack),
+      ...problemIf(
+        fieldAt(flex.extraConfig, ...field) !== undefined,
+        ["provisioner", "extraConfig", ...field],
+        heldBack,
+      ),
+    ]),
+    ...(contract.omittedKubeletFlags ?? []).map((flag) => ({
+      path: ["contract", "kubeletFlags", flag],
+      message: "takes nothing out, because the flex agent chooses kubelet's flags itself",
+    })),
+    ...AGENT_LABELS.flatMap((label) =>
+      problemIf(
+        label in contract.labels,
+        ["contract", "labels", label],
+        "is a label that the flex agent owns: it sets its own value, and newer releases refuse the config; leave it out",
+      ),
+    ),
+    ...files.flatMap(checkFile),
+  ];
+}

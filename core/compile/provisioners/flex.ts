@@ -1,0 +1,107 @@
+// The flex provisioner: the config of aks-flex-node.
+import { hasReadOnlyUsr } from "../../basics/distros";
+import { NODE_PATHS, UNITS } from "../../basics/node-paths";
+import { textFile } from "../../plan/plan";
+import type { Problem } from "../../basics/problems";
+import type { Contract } from "../../spec/contract";
+import { isPlaceholder } from "../../basics/marks";
+import type { FlexProvisioner } from "../../spec/provisioners";
+import { problemIf, requireFullVersion } from "../../spec/rules";
+import type { Spec } from "../../spec/schema";
+import { mergeDeep } from "../../basics/tree";
+import { findOverlaps } from "./extra-config";
+import { findUnreachable } from "./flex-warnings";
+import { toBase64, toJson } from "../../basics/formats";
+import type { Rendered } from "../contributor";
+
+/** The agent takes no free-form flags, only these. */
+const NUMERIC_FLAGS = ["max-pods", "v", "image-gc-high-threshold", "image-gc-low-threshold"] as const;
+const FLAGS: readonly string[] = [...NUMERIC_FLAGS, "node-ip"];
+
+function agentConfig(contract: Contract, flex: FlexProvisioner, { nspawn }: Spec): unknown {
+  const number = (flag: (typeof NUMERIC_FLAGS)[number]): number | string | undefined => {
+    const value = contract.kubeletFlags[flag];
+    return value === undefined || isPlaceholder(value) ? value : Number(value);
+  };
+  const services = nspawn?.additionalRequiredServices ?? [];
+  return {
+    azure: {
+      targetCluster: { resourceId: flex.clusterResourceId, location: flex.location },
+      targetAgentPoolName: flex.agentPoolName,
+      tenantId: flex.tenantId,
+      bootstrapToken: contract.bootstrapToken && { token: contract.bootstrapToken },
+      managedIdentity: flex.managedIdentity,
+      servicePrincipal: flex.servicePrincipal && { ...flex.servicePrincipal, tenantId: flex.tenantId },
+      arc: { enabled: flex.arc !== undefined, ...flex.arc },
+    },
+    bootstrap: services.length > 0 ? { additionalRequiredServices: services } : undefined,
+    components: { kubernetes: contract.kubernetesVersion },
+    networking: contract.clusterDns && { dnsServiceIP: contract.clusterDns },
+    node: {
+      labels: contract.labels,
+      taints: contract.taints,
+      maxPods: number("max-pods"),
+      kubelet: {
+        clusterFQDN: contract.apiServer.replace("https://", ""),
+        caCertData: toBase64(contract.caCert),
+        verbosity: number("v"),
+        imageGCHighThreshold: number("image-gc-high-threshold"),
+        imageGCLowThreshold: number("image-gc-low-threshold"),
+        nodeIP: contract.kubeletFlags["node-ip"],
+      },
+    },
+  };
+}
+
+function checkFlag([flag, value]: readonly [string, string]): Problem[] {
+  const path = ["contract", "kubeletFlags", flag];
+  if (!FLAGS.includes(flag))
+    return [{ path, message: `cannot reach the flex agent, which takes only ${FLAGS.join(", ")}` }];
+  // The agent reads 0 as "use my default".
+  const isValid = flag === "node-ip" || /^[1-9]\d{0,8}$/.test(value) || isPlaceholder(value);
+  return problemIf(!isValid, path, "must be a whole number above 0 for the flex agent");
+}
+
+function checkIdentity(contract: Contract, flex: FlexProvisioner): Problem[] {
+  const identities = [flex.arc, flex.managedIdentity, flex.servicePrincipal].filter(Boolean).length;
+  return [
+    ...problemIf(identities > 1, ["provisioner"], "may have only one of arc, managedIdentity and servicePrincipal"),
+    ...problemIf(
+      !contract.bootstrapToken && !flex.managedIdentity && !flex.servicePrincipal,
+      ["contract", "bootstrapToken"],
+      flex.arc
+        ? "is required with arc, which registers the host with Azure but gives kubelet no way to sign in"
+        : "is required, unless the provisioner has a managedIdentity or a servicePrincipal",
+    ),
+    ...problemIf(
+      (flex.arc ?? flex.servicePrincipal) && !flex.tenantId,
+      ["provisioner", "tenantId"],
+      "is required with arc or servicePrincipal",
+    ),
+  ];
+}
+
+export function renderFlex(contract: Contract, flex: FlexProvisioner, spec: Spec): Rendered {
+  const config = agentConfig(contract, flex, spec);
+  return {
+    files: [textFile(NODE_PATHS.flexConfig, "0600", toJson(mergeDeep(flex.extraConfig, config)))],
+    settings: { refresh: UNITS.flexAgent },
+    problems: [
+      ...problemIf(
+        hasReadOnlyUsr(spec.distro),
+        ["provisioner", "kind"],
+        `flex needs its agent at ${NODE_PATHS.flexAgent}, and /usr is read-only on ${spec.distro}; use custom or aks`,
+      ),
+      ...problemIf(
+        /\/resourceGroups\/[^/]*[^\w./-]/i.test(flex.clusterResourceId),
+        ["provisioner", "clusterResourceId"],
+        "names a resource group that the flex agent refuses; it takes only ASCII letters, digits, _, . and -",
+      ),
+      ...requireFullVersion(contract, "flex"),
+      ...checkIdentity(contract, flex),
+      ...Object.entries(contract.kubeletFlags).flatMap(checkFlag),
+      ...findOverlaps(config, flex.extraConfig),
+    ],
+    warnings: findUnreachable(contract, flex, spec.files),
+  };
+}

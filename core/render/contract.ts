@@ -1,9 +1,0 @@
-import { NODE_PATHS } from "../node-paths";
-import { textFile } from "../plan/plan";
-import type { PlanFile } from "../plan/plan";
-import type { Contract } from "../spec/contract";
-import { toYaml } from "./formats";
-
-export function renderContract(contract: Contract): PlanFile {
-  return textFile(NODE_PATHS.contract, "0600", toYaml({ apiVersion: "aks-bootstrap/v1", ...contract }));
-}

@@ -1,0 +1,109 @@
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "ssh2";
+import { messageOf } from "../../core/basics/problems";
+import { addressOf, shellOf } from "../connection";
+import type { Hop, SshConnection } from "../connection";
+import { dial, FatalConnectionError } from "./dial";
+import type { Dialled } from "./dial";
+import type { ScriptResult, Transport } from "./transport";
+
+/** The keys that were seen, by `host:port`; a bastion's has `proxy ` in front. */
+export type KnownKeys = Readonly<Record<string, string>>;
+
+export interface SshTransport extends Transport {
+  readonly knownKeys: KnownKeys;
+}
+
+export class UnreachableError extends Error {}
+
+const CONNECT_SECONDS = 180;
+const DIAL_SECONDS = 15;
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 5000;
+
+export function proxyKeyName(proxy: Hop): string {
+  return `proxy ${addressOf(proxy)}`;
+}
+
+function openTunnel(bastion: Client, { host, port }: Hop, timeoutMs: number): Promise<Duplex> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("the bastion got no answer from it")), timeoutMs);
+    bastion.forwardOut("127.0.0.1", 0, host, port, (error, tunnel) => {
+      clearTimeout(timer);
+      if (!error) resolve(tunnel);
+      else if (/prohibited/i.test(error.message))
+        reject(new FatalConnectionError("the bastion forbids TCP forwarding"));
+      else reject(error);
+    });
+  });
+}
+
+function run(client: Client, shell: string, script: string): Promise<ScriptResult> {
+  return new Promise((resolve, reject) => {
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    let exitCode: number | undefined;
+    client.exec(shell, (error, channel) => {
+      if (error) return reject(error);
+      channel.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+      channel
+        .on("data", (chunk: Buffer) => stdout.push(chunk))
+        .on("exit", (code: number | null) => (exitCode = code ?? undefined))
+        // The script may end without reading all of its input; its exit code tells the rest.
+        .on("error", () => undefined)
+        .on("close", () =>
+          resolve({ exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() }),
+        )
+        .end(script);
+    });
+  });
+}
+
+async function connectOnce(connection: SshConnection, known: KnownKeys, deadline: number): Promise<SshTransport> {
+  const timeoutOf = (hop: Hop): number =>
+    Math.max(1000, Math.min((hop.perDialTimeout ?? DIAL_SECONDS) * 1000, deadline - Date.now()));
+  const knownKeys: Record<string, string> = {};
+  const dialHop = async (hop: Hop, keyName: string, tunnel?: Duplex): Promise<Dialled> => {
+    const dialled = await dial(hop, hop.hostKey ?? known[keyName], timeoutOf(hop), tunnel);
+    knownKeys[keyName] = dialled.hostKey;
+    return dialled;
+  };
+
+  const { proxy } = connection;
+  const bastion = proxy && (await dialHop(proxy, proxyKeyName(proxy))).client;
+  try {
+    const tunnel = bastion && (await openTunnel(bastion, connection, timeoutOf(connection)));
+    const { client } = await dialHop(connection, addressOf(connection), tunnel);
+    return {
+      root: connection.root,
+      knownKeys,
+      run: (script) => run(client, shellOf(connection), script),
+      close: (): void => {
+        client.end();
+        bastion?.end();
+      },
+    };
+  } catch (error) {
+    bastion?.end();
+    throw error;
+  }
+}
+
+/** Connects, trying again with longer pauses until one deadline. */
+export async function connect(connection: SshConnection, known: KnownKeys): Promise<SshTransport> {
+  const deadline = Date.now() + (connection.connectTimeoutSeconds ?? CONNECT_SECONDS) * 1000;
+  const limit = connection.dialErrorLimit ?? -1;
+  for (let attempt = 1, pause = FIRST_PAUSE_MS; ; attempt++, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return await connectOnce(connection, known, deadline);
+    } catch (error) {
+      if (error instanceof FatalConnectionError) throw error;
+      if (Date.now() + pause >= deadline || (limit >= 0 && attempt >= limit)) {
+        throw new UnreachableError(
+          `${addressOf(connection)} cannot be reached (${attempt} attempts): ${messageOf(error)}`,
+        );
+      }
+    }
+    await sleep(pause);
+  }
+}
