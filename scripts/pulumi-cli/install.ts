@@ -1,6 +1,5 @@
 // Finds the Pulumi CLI: on PATH, else by the official download, else built from its Go module.
 import { execFileSync, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import {
   chmodSync,
   existsSync,
@@ -13,11 +12,12 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { PulumiCommand } from "@pulumi/pulumi/automation";
 import { buildSync } from "esbuild";
+import { SemVer } from "semver";
 
 /** Keep this in step with go.mod. */
 const VERSION = "v3.277.0";
-const RELEASES = `https://github.com/pulumi/pulumi/releases/download/${VERSION}`;
 const PACKAGES_PER_LINE = 200;
 
 export const CACHE: string = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "pulumi-aks-bootstrap");
@@ -34,29 +34,13 @@ function onPath(): string | undefined {
   return found && dirname(realpathSync(found));
 }
 
-async function get(name: string): Promise<Buffer> {
-  const response = await fetch(`${RELEASES}/${name}`, { signal: AbortSignal.timeout(600_000) });
-  if (!response.ok) throw new Error(`${name}: HTTP ${response.status}`);
-  return Buffer.from(await response.arrayBuffer());
-}
-
-async function download(folder: string): Promise<void> {
-  const name = `pulumi-${VERSION}-${process.platform}-${process.arch}.tar.gz`;
-  console.error(`Downloading ${name}`);
-  const checksums = (await get(`pulumi-${VERSION.slice(1)}-checksums.txt`)).toString();
-  const archive = await get(name);
-  if (!checksums.includes(`${createHash("sha256").update(archive).digest("hex")}  ${name}`)) {
-    throw new Error(`${name} does not match its checksum`);
-  }
-  execFileSync("tar", ["-xz", "--strip-components=1", "-C", folder], { input: archive });
-}
-
 function build(folder: string): void {
   if (spawnSync("go", ["version"]).error)
     throw new Error("Install Pulumi, or Go to build it with, and run this again.");
   console.error(
     `Building Pulumi ${VERSION} from its Go module. This happens once, and takes about 10 minutes on 2 cores.`,
   );
+  mkdirSync(folder, { recursive: true });
   const linkFlags = `-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${VERSION}`;
   const progress = `/^go: downloading/ { if (++m % 50 == 0) print "  downloaded " m " modules"; fflush(); next }
     /^[^ :]+$/ { if (++n % ${PACKAGES_PER_LINE} == 0) print "  compiled " n " packages"; fflush(); next } { print }`;
@@ -88,12 +72,17 @@ export async function pulumiFolder(): Promise<string> {
   if (existsSync(folder)) return folder;
   mkdirSync(CACHE, { recursive: true });
   const draft = mkdtempSync(join(CACHE, "draft-"));
+  // The SDK installs into `bin` under its root, and leaves shell profiles alone.
+  const binaries = join(draft, "bin");
   try {
-    await download(draft).catch((error: unknown) => {
+    console.error(`Downloading Pulumi ${VERSION}`);
+    await PulumiCommand.install({ version: new SemVer(VERSION), root: draft }).catch((error: unknown) => {
       console.error(`The download failed (${String(error)}).`);
-      build(draft);
+      // Plugins of a half-finished download must not end up beside our build.
+      rmSync(binaries, { recursive: true, force: true });
+      build(binaries);
     });
-    if (!existsSync(folder)) renameSync(draft, folder);
+    if (!existsSync(folder)) renameSync(binaries, folder);
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
