@@ -1,4 +1,5 @@
 // Turns zod's issues into problems that name the field and the fix.
+import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { SpecError } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
@@ -13,23 +14,22 @@ const TYPE_ADVICE: Readonly<Record<string, string>> = {
   record: "must be a map of names to values",
 };
 
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((row[j] ?? 0) + Number(a[i] !== b[j]), (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
-}
+/** The share of the longer name that may differ. */
+const MAX_DIFFERENCE = 0.4;
+/** Two letters that changed places count as two edits, which is half of a short name. */
+const sortLetters = (name: string): string => name.split("").sort().join("");
 
-export function nearestName(name: string, known: readonly string[]): string {
-  const typed = name.slice(0, 64).toLowerCase();
-  const distance = (candidate: string): number =>
-    editDistance(typed, candidate.toLowerCase()) / Math.max(typed.length, candidate.length);
-  return known.reduce((best, candidate) => (distance(candidate) < distance(best) ? candidate : best));
+/** The known name that was probably meant, if any is near. Letter case makes no difference. */
+export function nearestName(name: string, known: readonly string[]): string | undefined {
+  const typed = name.slice(0, 128).toLowerCase();
+  const near = known.flatMap((candidate) => {
+    const lower = candidate.toLowerCase();
+    const edits = distance(typed, lower);
+    const difference = edits / Math.max(typed.length, lower.length);
+    const isSwap = edits === 2 && sortLetters(typed) === sortLetters(lower);
+    return difference <= MAX_DIFFERENCE || isSwap ? [{ candidate, difference }] : [];
+  });
+  return near.sort((a, b) => a.difference - b.difference)[0]?.candidate;
 }
 
 /** For an unknown key the "message" carries the known ones, for `toProblems` to choose from. */
@@ -45,10 +45,12 @@ const describeIssue: z.core.$ZodErrorMap = (issue) => {
 function toProblems(issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path.filter((step) => typeof step !== "symbol");
   if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
-  return issue.keys.map((key) => ({
-    path: [...path, key],
-    message: `is not a known field; the nearest is "${nearestName(key, issue.message.split(" "))}"`,
-  }));
+  const known = issue.message.split(" ");
+  return issue.keys.map((key) => {
+    const nearest = nearestName(key, known);
+    const advice = nearest ? `the nearest is "${nearest}"` : `the known ones are: ${known.join(", ")}`;
+    return { path: [...path, key], message: `is not a known field; ${advice}` };
+  });
 }
 
 export function check<T>(schema: z.ZodType<T>, input: unknown): { value?: T; problems: Problem[] } {

@@ -65,7 +65,10 @@ export function checkFlagsAgainstRelease(
   const minor = minorOf(version);
   const taken = flagsOf(minor ?? NEWEST);
   const isKnown = minor !== undefined && KNOWN_RELEASES.includes(minor);
-  const nearest = (flag: string): string => `the nearest flag is "${nearestName(flag, taken)}"`;
+  const nearest = (flag: string): string => {
+    const name = nearestName(flag, taken);
+    return name ? `the nearest flag is "${name}"` : "check the name against kubelet --help";
+  };
   const problems: Problem[] = [];
   const warnings: Problem[] = [];
   for (const flag of given.filter((name) => !taken.includes(name))) {

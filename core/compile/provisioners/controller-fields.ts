@@ -47,7 +47,8 @@ export function checkControllerFields(extra: Readonly<Record<string, unknown>>):
   const checkNames = (names: readonly string[], known: readonly string[], parent: FieldPath): void => {
     for (const name of names.filter((candidate) => !known.includes(candidate))) {
       const path = [...parent, name];
-      const nearest = `the nearest known field is "${nearestName(name, known)}"`;
+      const near = nearestName(name, known);
+      const nearest = near ? `the nearest known field is "${near}"` : "check the name against the controller's schema";
       // Only a warning, because a newer image may know more fields.
       if (/^[a-z0-9_]+$/.test(name)) warnings.push({ path, message: `may be dropped by the controller; ${nearest}` });
       else problems.push({ path, message: `must be in snake_case; ${nearest}` });
