@@ -1,4 +1,6 @@
+import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
+import { decode } from "whatwg-encoding";
 import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { messageOf, SpecError } from "../basics/problems";
 
@@ -40,14 +42,16 @@ export function readText(file: string): string {
   return decodeText(readBytes(file), file);
 }
 
+/** The decoder never fails: it replaces or drops what is damaged. So the text must account for every byte. */
+function isIntact(text: string, bytes: Buffer): boolean {
+  if (/[\0\p{Surrogate}]/u.test(text)) return false;
+  if (isUtf8(bytes)) return true;
+  const utf16 = Buffer.from(`\ufeff${text}`, "utf16le");
+  return bytes.equals(utf16) || bytes.equals(utf16.swap16());
+}
+
 /** Reads UTF-8, or UTF-16 with a byte-order mark. */
 export function decodeText(bytes: Buffer, file: string): string {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes("\0")) return text;
-  } catch {
-    // Refused below, with the same advice.
-  }
-  return refuseFile(file, "is not UTF-8 text; save it as UTF-8");
+  const text = decode(bytes, "UTF-8");
+  return isIntact(text, bytes) ? text : refuseFile(file, "is not UTF-8 text; save it as UTF-8");
 }
