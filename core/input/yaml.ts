@@ -1,32 +1,32 @@
-// Reads YAML or JSON within bounds, keeping scalars as they were typed.
-import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
-import type { CST, ParsedNode, Scalar, YAMLMap } from "yaml";
+// Reads YAML or JSON within bounds, keeping scalars as they were typed. Aliases, merges and duplicate keys are handled
+// here: the library's take quadratic time, know no paths, and bound neither characters nor what a merge copies.
+import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser, visit } from "yaml";
+import type { Alias, CST, Node, Pair, ParsedNode, Scalar, YAMLMap } from "yaml";
 import { decodeBase64 } from "../basics/bytes";
 import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MAX_YAML_DEPTH, MAX_YAML_ITEMS, MIB } from "../basics/limits";
 import { formatField, SpecError } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
-import { isList, isRecord } from "../basics/tree";
 import { readText } from "./read";
 
 /** Gives an unquoted scalar its value: `typed` is its text, and `resolved` what YAML makes of it. */
 export type ScalarRule = (typed: string, resolved: unknown, path: FieldPath) => unknown;
 
 const asTyped: ScalarRule = (typed, resolved) => (resolved === null ? undefined : typed);
+const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.type === "PLAIN" && key.source === "<<";
+const isParsed = (node: Node | undefined): node is ParsedNode => Boolean(node?.range);
 
 /** Names what pasting from a web page leaves behind. The library's message is cut before it quotes the text. */
 function explain(message: string, text: string): string {
   if (text.trimStart().startsWith("```")) return "it starts with a Markdown fence; remove the ``` lines";
-  const hint = text.includes("\u00a0")
-    ? "; the file has a non-breaking space, which YAML does not take for a space"
-    : "";
-  return message.replace(/: .*| \\.*/s, "") + hint;
+  const hint = "; the file has a non-breaking space, which YAML does not take for a space";
+  return message.replace(/: .*| \\.*/s, "") + (text.includes("\u00a0") ? hint : "");
 }
 
 export class YamlDocument {
   readonly value: unknown;
-  private readonly lineCounter: LineCounter = new LineCounter();
+  private readonly lines: LineCounter = new LineCounter();
   private readonly offsets: Map<string, number> = new Map();
-  private readonly anchors: Map<string, ParsedNode> = new Map();
+  private readonly aliased: Map<Node, Node | undefined> = new Map();
   private items: number = 0;
   private characters: number = 0;
 
@@ -44,11 +44,9 @@ export class YamlDocument {
 
   /** Adds the file, and the line of the field or of the nearest one around it. */
   locate(problem: Problem): Problem {
-    for (let length = problem.path.length; length > 0; length--) {
-      const offset = this.offsets.get(formatField(problem.path.slice(0, length)));
-      if (offset !== undefined) return { ...problem, file: this.file, line: this.lineCounter.linePos(offset).line };
-    }
-    return { ...problem, file: this.file };
+    const offsets = problem.path.map((_step, index) => this.offsets.get(formatField(problem.path.slice(0, index + 1))));
+    const offset = offsets.findLast((found) => found !== undefined);
+    return { ...problem, file: this.file, ...(offset !== undefined && { line: this.lines.linePos(offset).line }) };
   }
 
   /** Runs `work` on the document's value, and locates the problems that it throws. */
@@ -63,13 +61,13 @@ export class YamlDocument {
   }
 
   private refuseAt(offset: number, message: string, path: FieldPath = []): never {
-    throw new SpecError([{ path, message, file: this.file, line: this.lineCounter.linePos(offset).line }]);
+    throw new SpecError([{ path, message, file: this.file, line: this.lines.linePos(offset).line }]);
   }
 
   /** Feeds the parser by hand, so as to stop before a hostile text has been built up in memory. */
   private *tokenize(text: string): Generator<CST.Token> {
-    const parser = new Parser(this.lineCounter.addNewLine);
-    this.lineCounter.addNewLine(0);
+    const parser = new Parser(this.lines.addNewLine);
+    this.lines.addNewLine(0);
     let count = 0;
     for (const lexeme of new Lexer().lex(text)) {
       yield* parser.next(lexeme);
@@ -80,27 +78,31 @@ export class YamlDocument {
   }
 
   private compose(text: string): ParsedNode | null {
-    const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false });
-    const documents = [...composer.compose(this.tokenize(text))];
+    const documents = [...new Composer({ uniqueKeys: false, resolveKnownTags: false }).compose(this.tokenize(text))];
     const [error] = documents.flatMap((document) => document.errors);
     if (error) this.refuseAt(error.pos[0], `is not valid YAML: ${explain(error.message, text)}`);
     const [first, second] = documents.filter(({ contents }) => contents && contents.range[0] < contents.range[1]);
     if (second) this.refuseAt(second.range[0], "holds a second YAML document; keep one in a file");
+    const anchors = new Map<string | undefined, Node>();
+    visit(first ?? null, {
+      Alias: (_key, alias) => void this.aliased.set(alias, anchors.get(alias.source)),
+      Value: (_key, node) => void anchors.set(node.anchor, node),
+    });
     return first?.contents ?? null;
   }
 
-  private convert(node: ParsedNode | null, path: FieldPath, depth: number = 0): unknown {
-    if (node === null) return undefined;
-    const [offset] = node.range;
+  private resolve(node: ParsedNode, path: FieldPath, depth: number): Exclude<ParsedNode, Alias> {
     if (++this.items > MAX_YAML_ITEMS || depth > MAX_YAML_DEPTH)
-      this.refuseAt(offset, "has aliases that expand too far");
-    if (isAlias(node)) {
-      const target = this.anchors.get(node.source);
-      if (!target) this.refuseAt(offset, "is an alias with no anchor; quote a value that starts with *", path);
-      return this.convert(target, path, depth + 1);
-    }
-    if (node.anchor) this.anchors.set(node.anchor, node);
-    if (isMap(node)) return this.convertMap(node, path, depth + 1);
+      this.refuseAt(node.range[0], "has aliases that expand too far");
+    const target = isAlias(node) ? this.aliased.get(node) : node;
+    if (isParsed(target) && !isAlias(target)) return target;
+    return this.refuseAt(node.range[0], "is an alias with no anchor; quote a value that starts with *", path);
+  }
+
+  private convert(given: ParsedNode | null, path: FieldPath, depth: number = 0): unknown {
+    if (given === null) return undefined;
+    const node = this.resolve(given, path, depth);
+    if (isMap(node)) return Object.fromEntries(this.entriesOf(node, path, depth + 1));
     if (!isSeq(node)) return this.convertScalar(node, path);
     return node.items.map((item, index) => {
       this.offsets.set(formatField([...path, index]), item.range[0]);
@@ -108,37 +110,35 @@ export class YamlDocument {
     });
   }
 
-  private convertMap(node: YAMLMap.Parsed, path: FieldPath, depth: number): Record<string, unknown> {
+  /** Weakest first: a map's own entries beat merged ones, and an earlier merged map beats a later one. */
+  private entriesOf(node: YAMLMap.Parsed, path: FieldPath, depth: number): [string, unknown][] {
+    const merged = node.items.filter(isMerge).flatMap(({ key, value }) => {
+      const source = value && this.resolve(value, path, depth);
+      const maps = isSeq(source) ? source.items.map((item) => this.resolve(item, path, depth)) : [source];
+      return maps.every((map) => isMap(map)) ? maps : this.refuseAt(key.range[0], "can only merge maps with <<", path);
+    });
+    const inherited = merged.reverse().flatMap((map) => this.entriesOf(map, path, depth + 1));
     const own = new Map<string, unknown>();
-    const merged: Record<string, unknown>[] = [];
-    for (const { key, value } of node.items) {
+    for (const { key, value } of node.items.filter((pair) => !isMerge(pair))) {
       if (!isScalar(key))
         this.refuseAt(node.range[0], "has a key that is not text; quote text that starts with {", path);
-      const name = key.source;
-      if (name === "<<" && key.type === "PLAIN") {
-        const converted = this.convert(value, path, depth);
-        const maps = isList(converted) ? converted : [converted];
-        if (!maps.every(isRecord)) this.refuseAt(key.range[0], "can only merge maps with <<", path);
-        merged.unshift(...maps.toReversed());
-        continue;
-      }
-      if (own.has(name)) this.refuseAt(key.range[0], "is given twice; keep one", [...path, name]);
-      this.offsets.set(formatField([...path, name]), key.range[0]);
-      own.set(name, this.convert(value, [...path, name], depth));
+      const field = [...path, key.source];
+      if (own.has(key.source)) this.refuseAt(key.range[0], "is given twice; keep one", field);
+      this.offsets.set(formatField(field), key.range[0]);
+      own.set(key.source, this.convert(value, field, depth));
+      if (value === null) this.items++;
     }
-    return Object.fromEntries([...merged.flatMap((map) => Object.entries(map)), ...own]);
+    return [...inherited, ...own];
   }
 
   private convertScalar(node: Scalar.Parsed, path: FieldPath): unknown {
     this.characters += node.source.length;
-    if (this.characters > MAX_PLAN_BYTES + MAX_FILE_BYTES) {
+    if (this.characters > MAX_PLAN_BYTES + MAX_FILE_BYTES)
       this.refuseAt(node.range[0], `has aliases that take the plan past its limit of ${MAX_PLAN_BYTES / MIB} MiB`);
-    }
     const tag = node.tag?.replace("tag:yaml.org,2002:", "!!");
     if (tag === "!!binary") return decodeBase64(node.source) ?? this.refuseAt(node.range[0], "is not base64", path);
-    if (tag && !/^!!(str|int|float|bool|null)$/.test(tag)) {
+    if (tag && !/^!!(str|int|float|bool|null)$/.test(tag))
       this.refuseAt(node.range[0], "has a YAML tag; quote a value that starts with !", path);
-    }
     return typeof node.value === "string" ? node.value : this.scalarRule(node.source, node.value, path);
   }
 }
