@@ -9,30 +9,38 @@ import { Stack, UP } from "../support/stack";
 
 const PROGRAM = `
   const config = new NodeConfig("edge", { ...given.spec, files: [{ path: "/version", content: given.version }] });
-  new FlexFleet("edge", { config, hosts: given.hosts, canary: 1, maxUnavailable: "25%", healthCheck: given.healthCheck });`;
+  new FlexFleet("edge", { config, hosts: given.hosts, canary: 1, maxUnavailable: given.maxUnavailable, healthCheck: given.healthCheck });`;
 
-describe("a FlexFleet of 20 hosts", () => {
-  let hosts: SshHost[], stack: Stack, entries, log: string;
-  const versions = () => hosts.map(({ root }) => read(root, "version")).join("");
-  const connections = () => hosts.map((host) => host.connections);
-
-  before(async () => {
-    hosts = await Promise.all(Array.from({ length: 20 }, () => new SshHost().listen()));
-    entries = Object.fromEntries(hosts.map((host, index) => [`h${index}`, host.connection]));
-    entries.h3 = { connection: entries.h3, labels: { team: "own" }, taints: ["rack=b:NoExecute"] };
-    log = join(scratch(), "log");
-    const healthCheck = { command: `echo + >>${log}; sleep 0.5; echo - >>${log}; [ ! -e sick ]` };
-    stack = await Stack.create(PROGRAM, {
-      spec: { ...sample, provisioner: flex },
-      version: "1",
-      hosts: entries,
-      healthCheck,
-    });
+/** Hosts named h0, h1 and so on, and a stack that has yet to give them version 1. */
+async function newFleet({ size, maxUnavailable = "40%", command = "[ ! -e sick ]" }) {
+  const hosts = await Promise.all(Array.from({ length: size }, () => new SshHost().listen()));
+  const entries = Object.fromEntries(hosts.map((host, index) => [`h${index}`, host.connection]));
+  const stack = await Stack.create(PROGRAM, {
+    spec: { ...sample, provisioner: flex },
+    version: "1",
+    hosts: entries,
+    maxUnavailable,
+    healthCheck: { command },
   });
+  return { hosts, entries, stack };
+}
 
-  it("takes a change on the canary alone, and then never on more than maxUnavailable at once", async () => {
+async function runningFleet({ size }) {
+  const fleet = await newFleet({ size });
+  await fleet.stack.up();
+  return fleet;
+}
+
+const versions = (hosts: SshHost[]) => hosts.map(({ root }) => read(root, "version")).join("");
+const connections = (hosts: SshHost[]) => hosts.map((host) => host.connections);
+
+describe("a FlexFleet", () => {
+  it("takes a change on the canary alone, and then never on more than maxUnavailable of 20 hosts at once", async () => {
+    const log = join(scratch(), "log");
+    const command = `echo + >>${log}; sleep 0.5; echo - >>${log}`;
+    const { hosts, stack } = await newFleet({ size: 20, maxUnavailable: "25%", command });
     await stack.up("--parallel", "64");
-    assert.equal(versions(), "1".repeat(20));
+    assert.equal(versions(hosts), "1".repeat(20));
     let inFlight = 0;
     const levels = read(log)
       .trim()
@@ -42,45 +50,56 @@ describe("a FlexFleet of 20 hosts", () => {
     assert.ok(Math.max(...levels) <= 5 && Math.max(...levels) > 1, levels.join());
   });
 
-  it("gives a host its own labels and taints", () => {
-    const nodeOf = ({ root }) => JSON.parse(read(root, "/etc/aks-flex-node/config.json")).node;
+  it("gives a host its own labels and taints", async () => {
+    const { hosts, entries, stack } = await newFleet({ size: 2 });
+    const h0 = { connection: entries.h0, labels: { team: "own" }, taints: ["rack=b:NoExecute"] };
+    await stack.set({ hosts: { ...entries, h0 } }).up();
+    const [own, plain] = hosts.map(({ root }) => JSON.parse(read(root, "/etc/aks-flex-node/config.json")).node);
     assert.deepEqual(
-      [nodeOf(hosts[3]).labels.team, nodeOf(hosts[3]).taints, nodeOf(hosts[4]).labels.team],
+      [own.labels.team, own.taints, plain.labels.team],
       ["own", ["sku=gpu:NoSchedule", "rack=b:NoExecute"], "ml"],
     );
   });
 
   it("lets a change that fails on the canary reach no other host", async () => {
-    write(hosts[0].root, { sick: "" });
-    const before = connections();
+    // The waves are h0, h1-h2 and h3-h4.
+    const { hosts, stack } = await runningFleet({ size: 5 });
+    const [canary, ...others] = hosts;
+    write(canary.root, { sick: "" });
+    const before = connections(others);
     await stack.set({ version: "2" }).fails(/health check/);
     await stack.fails(/health check/, ...UP, "--continue-on-error");
-    assert.deepEqual([versions(), connections().slice(1)], ["1".repeat(20), before.slice(1)]);
+    assert.deepEqual([versions(hosts), connections(others)], ["11111", before]);
   });
 
   it("skips a dead host, stops after a failed wave, and goes on from there", async () => {
-    write(hosts[8].root, { sick: "" });
-    entries.h0 = { connection: entries.h0, unreachable: true };
-    await stack.set({ hosts: entries }).fails(/health check/);
-    assert.match(versions(), /^122222[12]{2}1[12]1{10}$/);
-    const before = connections();
-    rmSync(join(hosts[8].root, "sick"));
+    // Without h0 the waves are h1, h2-h3, h4-h5 and h6-h7. If it counted, 40% would be three hosts.
+    const { hosts, entries, stack } = await runningFleet({ size: 8 });
+    write(hosts[5].root, { sick: "" });
+    const h0 = { connection: entries.h0, unreachable: true };
+    await stack.set({ version: "2", hosts: { ...entries, h0 } }).fails(/health check/);
+    assert.match(versions(hosts), /^1222[12]111$/);
+    const settled = hosts.slice(0, 4);
+    const before = connections(settled);
+    rmSync(join(hosts[5].root, "sick"));
     await stack.up();
-    assert.deepEqual([versions(), connections().slice(0, 6)], [`1${"2".repeat(19)}`, before.slice(0, 6)]);
+    assert.deepEqual([versions(hosts), connections(settled)], ["12222222", before]);
   });
 
   it("touches no other host when one is added and one removed", async () => {
+    const { hosts, entries, stack } = await runningFleet({ size: 5 });
     const added = await new SshHost().listen();
-    const before = connections();
-    await stack.set({ hosts: { first: added.connection, ...entries, h5: undefined } }).up();
-    assert.deepEqual([read(added.root, "version"), connections()], ["2", before.with(5, before[5] + 1)]);
+    const before = connections(hosts);
+    await stack.set({ hosts: { first: added.connection, ...entries, h3: undefined } }).up();
+    assert.deepEqual([read(added.root, "version"), connections(hosts)], ["1", before.with(3, before[3] + 1)]);
   });
 
   it("refuses a renamed host until it is given its former name", async () => {
+    const { hosts, entries, stack } = await runningFleet({ size: 3 });
     const renamed = (formerName) => ({ hosts: { h0: entries.h0, one: { connection: entries.h1, formerName } } });
     await stack.set(renamed(undefined)).fails(/claimed by .*edge-h1\s[^]*formerName/);
     await stack.set(renamed("h1")).up();
-    assert.equal(read(hosts[1].root, "version"), "2");
+    assert.equal(read(hosts[1].root, "version"), "1");
   });
 });
 

@@ -18,6 +18,8 @@ const specWith = (tree) => ({ ...sample, provisioner: flex, files: asFiles(tree)
 
 describe("a FlexNode under the real engine", () => {
   describe("as a sudo user, through a bastion", () => {
+    const FIRST_SPEC = specWith({ "/etc/app.conf": "v1\n", "/etc/leaves": "v1\n" });
+    const SECOND_SPEC = specWith({ "/etc/app.conf": "v2\n" });
     let host: SshHost, bastion: SshHost, stack: Stack, originals, connection;
     const connectionsDuring = async (work) => {
       const before = host.connections;
@@ -25,20 +27,28 @@ describe("a FlexNode under the real engine", () => {
       return host.connections - before;
     };
 
-    before(async () => {
-      [host, bastion] = [
-        await new SshHost(scratch({ "/etc/app.conf": ["host's", 0o640] })).listen(),
-        await new SshHost().listen(),
-      ];
+    async function assertDestroyRestoresOriginals() {
+      // For the leak check, while the state still holds the node.
+      await stack.exported();
+      assert.equal(await connectionsDuring(stack.destroy), 1);
+      assert.deepEqual([snapshot(host.root), await stack.resources()], [originals, []]);
+    }
+
+    beforeEach(async () => {
+      host = await new SshHost(scratch({ "/etc/app.conf": ["host's", 0o640] })).listen();
+      bastion = await new SshHost().listen();
       originals = snapshot(host.root);
       connection = { ...host.connection, proxy: { ...bastion.hop, privateKey: undefined, password: bastion.password } };
-      stack = await Stack.create(PROGRAM, {
-        spec: specWith({ "/etc/app.conf": "v1\n", "/etc/leaves": "v1\n" }),
-        connection,
-      });
+      stack = await Stack.create(PROGRAM, { spec: FIRST_SPEC, connection });
     });
 
-    it("previews without a connection, and is created with one", async () => {
+    afterEach("nothing has leaked", async () => {
+      await stack.exported();
+      const keys = [connection.privateKey, host.clientKey.private].map((pem) => pem.split("\n")[1]);
+      for (const secret of [TOKEN_SECRET, bastion.password, ...keys]) assertHidden(stack.transcript, secret);
+    });
+
+    it("previews without a connection, and is created with one, by the very applier that custom data holds", async () => {
       assert.deepEqual([await connectionsDuring(stack.preview), await connectionsDuring(stack.up)], [0, 1]);
       assert.deepEqual(
         [read(host.root, "/etc/app.conf"), modeOf(host.root, "/etc/aks-flex-node/config.json")],
@@ -49,30 +59,32 @@ describe("a FlexNode under the real engine", () => {
         [changed.includes("/etc/app.conf"), hostKey, host.commands],
         [true, host.key.public, ["sudo -n bash -s"]],
       );
-    });
 
-    it("was sent the same applier, byte for byte, as custom data holds", () => {
       const applierIn = (text: string) => /^set -- [^\n]*\n(.*?)^#aks-bootstrap-plan/ms.exec(text)![1];
       const carried = ["ubuntu", "flatcar"].map((distro) => bootScript(renderCustomData({ ...sample, distro })));
       assert.deepEqual([host.inputs[0], ...carried].map(applierIn), [APPLIER, APPLIER, APPLIER]);
     });
 
     it("does nothing when nothing changed, even after a refresh", async () => {
+      await stack.up();
       assert.deepEqual([await connectionsDuring(stack.up), await connectionsDuring(stack.refresh)], [0, 1]);
       await stack.assertNoChange();
     });
 
-    it("shows an update file by file, and removes a file that left the spec", async () => {
+    it("shows an update file by file, removes a file that left the spec, and gives back the originals when destroyed", async () => {
+      await stack.up();
       assert.match(
-        await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }) }).preview(),
+        await stack.set({ spec: SECOND_SPEC }).preview(),
         /Files: \(update\)[^]*app.conf *: *\s+- v1\s+\+ v2|Files: \(update\)[^]*"v1\\n" => "v2\\n"/,
       );
       await stack.up();
       assert.deepEqual((await stack.outputs()).changed, ["/etc/app.conf", "/etc/leaves"]);
       assert.deepEqual([read(host.root, "/etc/app.conf"), exists(host.root, "/etc/leaves")], ["v2\n", false]);
+      await assertDestroyRestoresOriginals();
     });
 
     it("finds drift in content and mode without mending it, and then mends it", async () => {
+      await stack.up();
       const wanted = snapshot(host.root);
       write(host.root, { "/etc/app.conf": "edited" });
       fs.chmodSync(`${host.root}/etc/aks-flex-node/config.json`, 0o644);
@@ -82,9 +94,11 @@ describe("a FlexNode under the real engine", () => {
       await stack.up();
       assert.deepEqual(snapshot(host.root), wanted);
       await stack.assertNoChange();
+      await assertDestroyRestoresOriginals();
     });
 
     it("takes a file that has become a folder for drift, and then refuses to replace it", async () => {
+      await stack.up();
       const file = `${host.root}/etc/app.conf`;
       fs.rmSync(file);
       fs.mkdirSync(file);
@@ -92,37 +106,38 @@ describe("a FlexNode under the real engine", () => {
       await stack.fails(/refused \/etc\/app.conf: is a directory/);
       fs.rmdirSync(file);
       await stack.up();
+      await assertDestroyRestoresOriginals();
     });
 
     it("rolls back a change that fails its health check, and keeps the old state", async () => {
+      await stack.up();
       const wanted = snapshot(host.root);
       const healthCheck = { command: "grep -i token etc/aks-bootstrap/bootstrap.yaml; exit 1" };
-      stack.set({ spec: specWith({ "/etc/app.conf": "v3\n" }), args: { healthCheck } });
+      stack.set({ spec: SECOND_SPEC, args: { healthCheck } });
       await stack.fails(/everything was restored[^]*bootstrapToken: abcdef.\[secret\]/);
       assert.deepEqual(snapshot(host.root), wanted);
-      assert.doesNotMatch(
-        await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }), args: {} }).preview(),
-        /Files: \(update\)/,
-      );
+      assert.doesNotMatch(await stack.set({ spec: FIRST_SPEC, args: {} }).preview(), /Files: \(update\)/);
+      await assertDestroyRestoresOriginals();
     });
 
     it("agrees with the node at the next up when the connection drops, even if the change is withdrawn", async () => {
-      const healthCheck = { command: "until [ -e go ]; do sleep 0.05; done; rm go" };
-      const failing = stack
-        .set({ spec: specWith({ "/etc/app.conf": "v4\n" }), args: { healthCheck } })
-        .fails(/reply was lost/);
-      await until("the health check", () => exists(host.root, STATE, "check"));
+      await stack.up();
+      const healthCheck = { command: "touch checking; until [ -e go ]; do sleep 0.05; done; rm checking go" };
+      const failing = stack.set({ spec: SECOND_SPEC, args: { healthCheck } }).fails(/reply was lost/);
+      await until("the health check", () => exists(host.root, "checking"));
       host.cutConnections();
       await failing;
       await stack.exported();
       write(host.root, { go: "" });
       await until("the node to finish alone", () => !exists(host.root, STATE, "journal"));
-      assert.equal(read(host.root, "/etc/app.conf"), "v4\n");
-      await stack.set({ spec: specWith({ "/etc/app.conf": "v2\n" }), args: {} }).up();
       assert.equal(read(host.root, "/etc/app.conf"), "v2\n");
+      await stack.set({ spec: FIRST_SPEC, args: {} }).up();
+      assert.equal(read(host.root, "/etc/app.conf"), "v1\n");
+      await assertDestroyRestoresOriginals();
     });
 
     it("stops when the host's key changes, until the new one is given", async () => {
+      await stack.up();
       host.key = newKey();
       await stack.fails(
         /host key of .* has changed from SHA256:\S{43} to SHA256:\S{43}/,
@@ -130,32 +145,27 @@ describe("a FlexNode under the real engine", () => {
         "--yes",
         "--skip-preview",
       );
-      connection = { ...connection, hostKey: `${host.key.public} a comment` };
-      await stack.set({ connection }).up();
+      await stack.set({ connection: { ...connection, hostKey: `${host.key.public} a comment` } }).up();
     });
 
     it("is never replaced for a new key, user, bastion or address", async () => {
+      await stack.up();
       const { ino } = fs.statSync(`${host.root}/etc/app.conf`);
       host.clientKey = newKey();
-      connection = { ...host.connection, host: "localhost", user: "other" };
-      assert.doesNotMatch(await stack.set({ connection }).up(), /replace/);
+      const moved = { ...host.connection, host: "localhost", user: "other" };
+      assert.doesNotMatch(await stack.set({ connection: moved }).up(), /replace/);
       assert.deepEqual([fs.statSync(`${host.root}/etc/app.conf`).ino, (await stack.outputs()).changed], [ino, []]);
+      await assertDestroyRestoresOriginals();
     });
 
     it("refuses a renamed resource, naming the first, and takes it with an alias", async () => {
+      await stack.up();
       const wanted = snapshot(host.root);
       await stack.set({ name: "edge-one" }).fails(/claimed by urn:\S+::edge-1\s[^]*aliases/);
       assert.deepEqual(snapshot(host.root), wanted);
       await stack.set({ aliases: [{ name: "edge-1" }] }).up();
       assert.deepEqual(snapshot(host.root), wanted);
-    });
-
-    it("gives back the host's originals when destroyed, and has leaked nothing", async () => {
-      await stack.exported();
-      assert.equal(await connectionsDuring(stack.destroy), 1);
-      assert.deepEqual([snapshot(host.root), await stack.resources()], [originals, []]);
-      for (const secret of [TOKEN_SECRET, bastion.password, host.clientKey.private.split("\n")[1]])
-        assertHidden(stack.transcript, secret);
+      await assertDestroyRestoresOriginals();
     });
   });
 

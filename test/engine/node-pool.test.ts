@@ -21,9 +21,17 @@ const changedLines = (diff: string) =>
 const profileOf = (stack: Stack) => stack.azure.scaleSets.gpu.virtualMachineProfile;
 
 describe("a NodePool under the real engine", () => {
-  describe("through its life", () => {
+  describe("with an unmarked token, which must reach neither the output nor the state", () => {
+    const NEW_SECRET = "fedcba9876543210";
+    const withNewSecret = withContract({ bootstrapToken: `abcdef.${NEW_SECRET}` });
     let stack: Stack;
-    before(async () => (stack = await Stack.create(PROGRAM, { spec: sample, pool: POOL })));
+
+    beforeEach(async () => (stack = await Stack.create(PROGRAM, { spec: sample, pool: POOL })));
+
+    afterEach("nothing has leaked", async () => {
+      await stack.exported();
+      for (const secret of [TOKEN_SECRET, NEW_SECRET]) assertHidden(stack.transcript, secret);
+    });
 
     it("is created with sound defaults, and then shows no change", async () => {
       await stack.preview();
@@ -43,6 +51,7 @@ describe("a NodePool under the real engine", () => {
     });
 
     it("shows one changed label as that label, and updates in place", async () => {
+      await stack.up();
       const lines = changedLines(
         await stack.set({ spec: withContract({ labels: { ...contract.labels, team: "web" } }) }).preview(),
       );
@@ -54,33 +63,30 @@ describe("a NodePool under the real engine", () => {
     });
 
     it("names a new token id, and a new token secret, as the cause of new custom data", async () => {
-      await stack.set({ spec: sample }).up();
+      await stack.up();
       assert.match(
         await stack.set({ spec: withContract({ bootstrapToken: `zzzzzz.${TOKEN_SECRET}` }) }).preview(),
         /"abcdef.\[secret\]" => "zzzzzz.\[secret\]"/,
       );
-      const diff = await stack.set({ spec: withContract({ bootstrapToken: "abcdef.fedcba9876543210" }) }).preview();
+      const diff = await stack.set({ spec: withNewSecret }).preview();
       assert.match(diff, /~ secrets *: \{\n +~ \/etc\/aks-bootstrap\/bootstrap.yaml *: "\w{8}" => "\w{8}"/);
       assert.doesNotMatch(diff, /replace/);
     });
 
     it("keeps what an autoscaler did, until the user changes the capacity", async () => {
-      stack.editAzure((azure) => (azure.scaleSets.gpu.sku.capacity = 17));
       await stack.up();
-      assert.deepEqual([stack.azure.calls.length, stack.azure.scaleSets.gpu.sku.capacity], [4, 17]);
+      stack.editAzure((azure) => (azure.scaleSets.gpu.sku.capacity = 17));
+      await stack.set({ spec: withNewSecret }).up();
+      assert.deepEqual([stack.azure.calls, stack.azure.scaleSets.gpu.sku.capacity], [["create", "update"], 17]);
       await stack.set({ pool: { ...POOL, capacity: 5 } }).up();
       assert.equal(stack.azure.scaleSets.gpu.sku.capacity, 5);
     });
 
     it("fails rather than guess the capacity", async () => {
+      await stack.up();
       stack.editAzure((azure) => (azure.outage = true));
-      await stack.set({ spec: sample }).fails(/TooManyRequests/);
-      assert.equal(stack.azure.calls.length, 5);
-    });
-
-    it("has let the unmarked token into neither the output nor the state", async () => {
-      await stack.exported();
-      for (const secret of [TOKEN_SECRET, "fedcba9876543210"]) assertHidden(stack.transcript, secret);
+      await stack.set({ spec: withNewSecret }).fails(/TooManyRequests/);
+      assert.deepEqual(stack.azure.calls, ["create"]);
     });
   });
 
