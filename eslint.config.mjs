@@ -1,22 +1,59 @@
+import { dirname, relative, resolve } from "node:path";
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-/** Holds a folder to the imports that docs/architecture.md allows it. */
-function mayNotImport(files, ...patterns) {
+/** Which of our folders each may import, besides itself. docs/architecture.md has the same table. */
+const CORE = ["basics", "input", "plan", "spec", "hotfix", "compile", "preview", "custom-data", "cluster"];
+const inCore = (...names) => names.map((name) => `core/${name}`);
+const MAY_IMPORT = {
+  "core/basics": [],
+  "core/input": inCore("basics"),
+  "core/plan": ["applier", ...inCore("basics")],
+  "core/spec": inCore("basics", "input"),
+  "core/preview": inCore("basics", "plan"),
+  "core/cluster": inCore("basics", "input", "spec"),
+  "core/hotfix": inCore("basics", "input", "plan", "spec"),
+  "core/compile": inCore("basics", "input", "plan", "spec", "hotfix"),
+  "core/custom-data": ["applier", ...inCore("basics", "plan", "spec", "compile", "preview")],
+  host: ["applier", ...inCore(...CORE)],
+  providers: ["host", ...inCore(...CORE)],
+  components: ["providers", "host", ...inCore(...CORE)],
+  cli: ["host", ...inCore(...CORE)],
+};
+
+function restrictImports(files, ...patterns) {
   const message = "See the table in docs/architecture.md.";
-  return {
-    files,
-    rules: {
-      "@typescript-eslint/no-restricted-imports": [
-        "error",
-        { patterns: patterns.map((pattern) => ({ message, ...(pattern.regex ? pattern : { regex: pattern }) })) },
-      ],
-    },
-  };
+  const rule = [
+    "error",
+    { patterns: patterns.map((pattern) => ({ message, ...(pattern.regex ? pattern : { regex: pattern }) })) },
+  ];
+  return { files, rules: { "@typescript-eslint/no-restricted-imports": rule } };
 }
 
 const typesOnly = (regex) => ({ regex, allowTypeImports: true });
+
+/** A path is resolved before it is judged, so no spelling of it gets past the table. */
+const oneWay = {
+  meta: { schema: [] },
+  create(context) {
+    const folderOf = (file) =>
+      Object.keys(MAY_IMPORT)
+        .concat("applier")
+        .find((name) => `${relative(context.cwd, file)}/`.startsWith(`${name}/`));
+    const from = folderOf(context.filename);
+    const check = ({ source }) => {
+      if (!source?.value.startsWith(".")) return;
+      const to = folderOf(resolve(dirname(context.filename), source.value));
+      if (to !== from && !MAY_IMPORT[from]?.includes(to))
+        context.report({
+          node: source,
+          message: `${from} may not import this. See the table in docs/architecture.md.`,
+        });
+    };
+    return { "ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration": check };
+  },
+};
 
 export default defineConfig(
   { ignores: ["dist", "node", "applier/text.ts"] },
@@ -53,10 +90,15 @@ export default defineConfig(
       "@typescript-eslint/no-unsafe-return": "off",
     },
   },
-  mayNotImport(["core/**"], "^@pulumi/", "^ssh2", "/(providers|components|cli)(/|$)"),
-  mayNotImport(["providers/**"], typesOnly("^@pulumi/"), "/(applier|components|cli)(/|$)"),
-  mayNotImport(["components/**"], typesOnly("^@pulumi/(?!pulumi$)"), "/(applier|cli)(/|$)"),
-  mayNotImport(["cli/**"], "^@pulumi/", "^ssh2", "/(applier|components)(/|$)", "/providers(?!/transports/local$)"),
-  mayNotImport(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),
-  mayNotImport(["examples/**"], "^\\.\\./"),
+  {
+    files: ["{core/*,host,providers,components,cli}/**/*.ts"],
+    plugins: { layout: { rules: { "one-way": oneWay } } },
+    rules: { "layout/one-way": "error" },
+  },
+  restrictImports(["core/**", "cli/**"], "^@pulumi/", "^ssh2"),
+  restrictImports(["host/**"], "^@pulumi/"),
+  restrictImports(["providers/**"], typesOnly("^@pulumi/")),
+  restrictImports(["components/**"], typesOnly("^@pulumi/(?!pulumi$)")),
+  restrictImports(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),
+  restrictImports(["examples/**"], "^\\.\\./"),
 );

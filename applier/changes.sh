@@ -2,76 +2,78 @@
 
 # want_section SECTION [REPLACE-ONLY]: adds a section's files to `wanted_targets`.
 want_section() {
-  local at path
-  for at in ${section_files[$1]}; do
-    printf -v path %b "${plan_fields[at + 3]}"
-    if [[ ${plan_fields[at]} == '#stock-file' && $custom_image ]]; then
-      report_line skipped "$path" 'a custom image keeps its own'
+  local file path
+  for file in ${section_files[$1]}; do
+    path=${file_path[file]}
+    if [[ ${file_kind[file]} == '#stock-file' && ${plan[custom-image]} ]]; then
+      report skipped "$path" 'a custom image keeps its own'
+    elif ! locate_target "$path"; then
       continue
+    elif [[ $2 && ! -e $target_path && ! -L $target_path ]]; then
+      report skipped "$path" 'not on this image'
+    elif [[ $is_retry && ${claim_id[$target_path]} ]]; then
+      report skipped "$path" 'is now managed over SSH'
+    elif [[ ${wanted_file[$target_path]} ]]; then
+      refuse "$path" "the same file as ${path_of[$target_path]}" same-file
+    else
+      wanted_targets+=("$target_path")
+      wanted_file[$target_path]=$file path_of[$target_path]=$path wanted_state[$target_path]="${file_digest[file]} ${file_mode[file]} $EUID"
+      need_folders "$target_path"
     fi
-    locate_target "$path"
-    if [[ -f $target_path && ! -L $target_path ]]; then
-      existing_targets+=("$target_path")
-    elif [[ -e $target_path || -L $target_path ]]; then
-      refuse_plan "$path" "is a $(stat -c %F "$target_path"), not a regular file"
-    elif [[ $2 ]]; then
-      report_line skipped "$path" 'not on this image'
-      continue
-    fi
-    [[ ${wanted_at[$target_path]} ]] && refuse_plan "$path" "the same file as ${shown_as[$target_path]}"
-    wanted_targets+=("$target_path")
-    wanted_at[$target_path]=$at shown_as[$target_path]=$path
-    wanted_state[$target_path]="${plan_fields[at + 2]} ${plan_fields[at + 1]} $EUID"
   done
 }
 
 want_config() {
   want_section config
-  require_services
-  units_to_start=${plan_setting[start]}
+  wants_units=1
 }
 
-want_everything() {
+want_all() {
   want_config
   want_hotfix
 }
 
-# add_change TARGET SOURCE VERB. SOURCE is a field number of the plan, `original`, `ledger` or `none`.
+# add_change TARGET VERB
 add_change() {
   changed_targets+=("$1")
-  change_source[$1]=$2 change_verb[$1]=$3
+  verb_of[$1]=$2 old_state[$1]=${file_state[$1]}
+  find_anchor "${1%/*}"
 }
 
 compare_target() {
-  local at=${wanted_at[$1]} now=${file_state[$1]}
+  local file=${wanted_file[$1]} now=${file_state[$1]} path=${path_of[$1]}
   if [[ $now == "${wanted_state[$1]}" ]]; then
-    report_line unchanged "${shown_as[$1]}"
+    report unchanged "$path"
   elif [[ ! $now ]]; then
-    add_change "$1" "$at" created
-  elif [[ ${now::64} == "${plan_fields[at + 2]}" || ${plan_fields[at + 6]} =~ ^(any|${now::64})$ ]]; then
-    add_change "$1" "$at" replaced
+    [[ ! -e $1 && ! -L $1 ]] || release_folder "$1" || refuse "$path" "is a $(stat -c %F "$1"), not a regular file" not-a-file || return
+    add_change "$1" created
+  elif [[ ${now::64} == "${file_digest[file]}" || ${file_base[file]} =~ ^(any|${now::64})$ ]]; then
+    add_change "$1" replaced
   else
-    refuse_plan "${shown_as[$1]}" 'not the file that the delta was made for'
+    refuse "$path" 'not the file that the delta was made for' wrong-base
   fi
 }
 
-# plan_changes WANT: always runs in a subshell of its own, so these start empty each time.
+# plan_changes WANT. What leaves is settled first, since it may make room for what comes.
 plan_changes() {
-  declare -gA resolved_folder=() wanted_at=() wanted_state=() shown_as=() file_state=() change_source=() change_verb=()
-  wanted_targets=() existing_targets=() changed_targets=() new_originals=() spare_folders='' units_to_start=''
-  custom_image=${plan_setting[custom]}
   local target
+  [[ ${plan[owner-id]} ]] && read_ledger
   "$1"
-  measure_files "${existing_targets[@]}"
+  read_states "${wanted_targets[@]}" || exit 3
+  [[ ${plan[owner-id]} ]] && release_targets
   for target in "${wanted_targets[@]}"; do
     compare_target "$target"
   done
-  [[ ${plan_setting[owner]} ]] && plan_ledger
+  changes_files=${changed_targets[0]}
+  [[ $wants_units ]] && check_services
+  plan_units
+  [[ ${plan[owner-id]} ]] && plan_ledger
 }
 
 list_changes() {
   local target
   for target in "${changed_targets[@]}"; do
-    report_line applied "${shown_as[$target]-${target:1}}" "${change_verb[$target]}" 2>&1
+    [[ $target == "$ledger_file" ]] || report applied "${path_of[$target]}" "${verb_of[$target]}"
   done
+  [[ ! $is_first_claim ]] || report applied "${ledger_file:1}" created first-claim
 }

@@ -11,44 +11,41 @@ adopt_proxy() {
   done
 }
 
-# fetch_file NAME [DIGEST]: sets `fetched_text`. The URL may be signed, so it goes in on
+# fetch_file NAME [DIGEST]: sets `fetched`. The URL may be signed, so it goes in on
 # standard input, never in the arguments.
 fetch_file() {
   local pause
   adopt_proxy
   for pause in 0 1 2; do
     sleep "$pause"
-    fetched_text=$(printf 'url="%s/%s%s"\n%s' "${plan_setting[url]}" "$1" "${plan_setting[query]}" "${plan_setting[curlrc]}" |
-      curl -qgsSfLK - --proto =https -m "${plan_setting[seconds]}" | head -c 200M) || continue
-    [[ $(echo "$fetched_text" | sha256sum) == "$2"* ]] && return
-    report_line ignored "$1" 'wrong digest'
+    fetched=$(printf 'url="%s/%s%s"\n%s' "${plan[url]}" "$1" "${plan[query]}" "${plan[curl-config]}" |
+      curl -qgsSfLK - --proto =https -m "${plan[download-timeout]}" | head -c 200M) || continue
+    [[ $(echo "$fetched" | sha256sum) == "$2"* ]] && return
+    report ignored "$1" 'wrong digest'
   done
   return 1
 }
 
-# A hosted stream gives files and nothing else: its settings are read into a throwaway.
+# Its sections take the place of the plan's.
 read_hosted_plan() {
-  local -A plan_setting
-  read_plan < <(echo "$fetched_text")
+  hotfix_sections=()
+  read_records plan read_file_record < <(echo "$fetched")
 }
 
 want_download() {
-  local hotfix_sections
   fetch_file "$chosen_version/$node_distro.plan" "$chosen_digest" && read_hosted_plan || return
   chosen_section=${hotfix_sections[0]}
   want_chosen_section
 }
 
-# The index is a plan of empty sections. Succeeds when the channel had the last word.
+# The index is a plan of empty sections. Succeeds when the channel has decided, even if on no hotfix.
 follow_channel() {
-  local hotfix_sections
+  local pinned=("${hotfix_sections[@]}")
   if fetch_file index.txt && read_hosted_plan; then
-    if ! choose_section; then
-      report_line skipped hotfix "$reason"
-      return
-    fi
+    choose_section || { report_no_hotfix report skipped hotfix && return; }
     want_download && return
   fi
-  report_line ignored channel 'cannot be had; using the pin'
+  hotfix_sections=("${pinned[@]}")
+  report ignored channel 'could not be downloaded; using the version in the custom data'
   return 1
 }

@@ -1,60 +1,88 @@
 # The first boot: the hotfix, which fails open, and then the configuration, which does not.
 
 # Sets `complete_file` and `result_file`, which the CustomScript extension waits for and reads.
-locate_provision_files() {
+find_provision_files() {
   resolve_path /opt/azure/containers/provision.complete
   complete_file=$resolved_path
   resolve_path /var/log/azure/aks/provision.json
   result_file=$resolved_path
 }
 
-# `reported` lists the files that are ours to take back: an image may ship provision.complete.
+# report_failure REPORT EXIT-CODE. provision.complete keeps a node from provisioning, so it is written
+# only once `reported` says that the next boot may delete it. An image may ship one of its own.
 report_failure() {
-  locate_provision_files
-  install -d "${complete_file%/*}" "${result_file%/*}"
-  {
-    echo "$result_file"
-    [[ -e $complete_file ]] || echo "$complete_file"
-  } >>"$state_folder/reported"
-  sync_folders
-  local reason="${run_report//$'\n'/; }; see ${state_folder:1}/status"
+  local reason="${1//$'\n'/; }; see ${state_folder:1}/status" files
   # Whatever JSON would have to escape becomes a space.
   reason=${reason//[^[:print:]]/ }
-  printf '{"ExitCode":"%s","Error":"aks-bootstrap: %s","Output":""}\n' "$exit_code" "${reason//[\"\\]/ }" >"$result_file"
-  : >>"$complete_file"
+  find_provision_files
+  files=("$result_file")
+  [[ -e $complete_file ]] || files+=("$complete_file")
+  printf '%s\n' "${files[@]}" >>"$state_folder/reported" && sync_changes &&
+    make_folders "${complete_file%/*}" "${result_file%/*}" &&
+    printf '{"ExitCode":"%s","Error":"aks-bootstrap: %s","Output":""}\n' "$2" "${reason//[\"\\]/ }" >"$result_file" &&
+    : >>"$complete_file"
 }
 
 withdraw_failure() {
   # shellcheck disable=SC2046
-  [[ -e $state_folder/reported ]] && rm -f $(<"$state_folder/reported") "$state_folder/reported"
+  [[ -e $state_folder/reported ]] && rm -f $(<"$state_folder/reported") && rm "$state_folder/reported"
 }
 
-# An enabled unit is the only launcher, or the controller would run twice.
+# An enabled unit is the only launcher, or the controller would run twice. The file in /run tells
+# the boot script that this boot has had its launch.
 launch_controller() {
   local launcher=/opt/azure/containers/aks-node-controller-launcher.sh
-  locate_provision_files
+  find_provision_files
+  : >/run/aks-bootstrap-launched
   if [[ -e $complete_file ]]; then
-    report_line skipped "$1" 'provision.complete exists'
-  elif [[ ${plan_setting[launcher]} && -f $launcher ]] && ! control_units -q is-enabled "$1"; then
+    report skipped "${plan[controller]}" 'provision.complete exists'
+  elif [[ ${plan[launcher]} && -f $launcher ]] && ! call_systemd -q is-enabled "${plan[controller]}"; then
     umask 022
     mkdir -p /var/log/azure
     env -u LC_ALL setsid bash "$launcher" &>/var/log/azure/aks-node-controller.output </dev/null 9<&- &
     umask 077
   else
-    control_units --no-block start "$1"
+    call_systemd --no-block start "${plan[controller]}"
   fi
 }
 
-first_boot() {
-  local code controller=${is_live:+${plan_setting[controller]}}
+# What a FlexNode has put there since is newer than the custom data. A hotfix is whole or not at all.
+want_boot_hotfix() {
+  local target
+  want_hotfix
+  [[ ${wanted_targets[0]} ]] && read_ledger
+  for target in "${wanted_targets[@]}"; do
+    [[ ${claim_id[$target]} ]] || continue
+    report skipped hotfix "${target:1} is now managed over SSH"
+    exit 0
+  done
+}
+
+# On an instance's first attempt, a ledger can only have come with its image, and is older.
+want_boot_config() {
+  [[ $is_retry ]] && read_ledger
+  want_config
+}
+
+apply_at_boot() {
+  local code
   # Cancels a queued start, which would race with ours, and clears "active (exited)".
-  [[ $controller ]] && control_units stop "$controller"
+  [[ $is_live && ${plan[controller]} ]] && call_systemd stop "${plan[controller]}"
   run_transaction want_boot_hotfix
   code=$?
-  [[ $code == 4 || $code != 0 && ${plan_setting[required]} ]] && return "$code"
-  run_transaction want_config || return
-  [[ ! $controller ]] || launch_controller "$controller" || fail_step "$controller"
-  echo "$boot_marker" >"$state_folder/booted"
-  sync_folders
+  [[ $code == 4 || $code != 0 && ${plan[hotfix-required]} ]] && return "$code"
+  run_transaction want_boot_config
+}
+
+# With its marker in place, a boot gets this far only because the controller never finished.
+first_boot() {
+  local marker_file=$state_folder/booted booted=''
+  [[ -e $marker_file ]] && booted=$(<"$marker_file")
+  [[ $booted == *"$boot_marker" ]] && is_retry=1
+  [[ $booted == "attempted $boot_marker" ]] || echo "attempted $boot_marker" >"$marker_file"
+  [[ $booted == "$boot_marker" ]] || apply_at_boot || return
+  [[ ! $is_live || ! ${plan[controller]} ]] || launch_controller || fail "${plan[controller]}"
+  echo "$boot_marker" >"$marker_file"
+  sync_changes
   return 0
 }

@@ -2,7 +2,7 @@
 # where an empty base or patch fits any image, and only a hosted package has a digest.
 
 # os-release is read, never sourced.
-identify_distro() {
+read_distro() {
   read_node_file /etc/os-release || read_node_file /usr/lib/os-release
   node_text=" ${node_text//[\"\']/} "
   case ${node_text//[^!-~]/ } in
@@ -15,13 +15,13 @@ identify_distro() {
   esac
 }
 
-# The node's own word overrides the plan's. A word that is no version fits no versioned hotfix.
-identify_image() {
+# If the node reports its image version, that is used instead of the plan's. One that is garbled fits no versioned hotfix.
+read_image() {
   local pattern='([0-9]{6}\.[0-9]{2})\.([0-9]+)'
   resolve_path /opt/azure/containers/aks-node-controller
   if [[ ! -x $resolved_path || ! $(timeout 10 "$resolved_path" version 2>/dev/null) =~ $pattern ]]; then
     read_node_file /etc/aks-bootstrap/image-version
-    node_text=${node_text:-${plan_setting[image]}}
+    node_text=${node_text:-${plan[image-version]}}
     [[ $node_text =~ $pattern ]]
   fi
   node_base=${BASH_REMATCH[1]:-${node_text:+unknown}} node_patch=${BASH_REMATCH[2]:-0}
@@ -41,38 +41,32 @@ choose_section() {
 }
 
 want_chosen_section() {
-  report_line selected hotfix "$chosen_section"
+  report selected hotfix "$chosen_section"
   want_section "$chosen_section" replace-only
+  return 0
 }
 
-# What a FlexNode has put there since is newer than the custom data.
-yield_to_ledger() {
-  local target
-  read_ledger
-  for target in "${wanted_targets[@]}"; do
-    [[ $old_ledger == *$'\t'$target$'\n'* ]] || continue
-    report_line skipped hotfix "${target:1} is now managed over SSH"
-    exit 0
-  done
+# report_no_hotfix REPORTER…: adds the reason and the code.
+report_no_hotfix() {
+  local code=no-hotfix
+  [[ $node_base == unknown ]] && code=image-unknown
+  "$@" "none fits $node_distro, image ${node_base:-unknown}.$node_patch" "$code"
 }
 
 want_hotfix() {
-  [[ ${hotfix_sections[*]}${plan_setting[follow]} ]] || return
-  identify_distro
-  identify_image
-  local reason="none fits $node_distro, image ${node_base:-unknown}.$node_patch"
-  [[ ${plan_setting[follow]} ]] && follow_channel && return
+  [[ ${hotfix_sections[0]}${plan[follow]} ]] || return
+  read_distro
+  read_image
+  [[ ${plan[follow]} ]] && follow_channel && return
   if ! choose_section; then
-    [[ ${plan_setting[required]} ]] && refuse_plan hotfix "required, but $reason"
-    report_line skipped hotfix "$reason"
+    if [[ ${plan[hotfix-required]} ]]; then
+      report_no_hotfix refuse 'required hotfix'
+    else
+      report_no_hotfix report skipped hotfix
+    fi
   elif [[ $chosen_digest ]]; then
-    want_download || refuse_plan hotfix 'could not be downloaded'
+    want_download || refuse hotfix 'could not be downloaded' no-download
   else
     want_chosen_section
   fi
-}
-
-want_boot_hotfix() {
-  want_hotfix
-  yield_to_ledger
 }

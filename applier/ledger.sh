@@ -1,68 +1,127 @@
-# The ledger says which resource owns which file, so that a file can be given back.
-# A row is: owner, the state we left the file in, its origin, and the target. The origin is
-# `original` (a copy is under originals/), or else how many folders we made for the file.
-# The ledger is replaced in the same transaction as the files that it lists.
+# The ledger says which resource has claimed which file, and how we found things, so that they can be
+# given back. It is replaced in the same transaction as the files that it lists. docs/formats.md has its records.
 
 read_ledger() {
-  old_ledger='' record_fields=()
-  [[ -e $ledger_file ]] || return 0
-  old_ledger=$(<"$ledger_file")
-  read_records ledger "$old_ledger" || refuse_plan "${ledger_file:1}" 'cut short, or of an unknown version'
+  [[ ! -e $ledger_file ]] || read_records ledger read_ledger_record <"$ledger_file" || exit 2
 }
 
-# count_new_folders FOLDER: sets `folder_count`, and marks them to go again if they end up empty.
-count_new_folders() {
-  local folder=$1
-  for ((folder_count = 0; ; folder_count++)); do
-    [[ -d $folder ]] && break
-    spare_folders+=$folder$'\t' folder=${folder%/*}
+read_ledger_record() {
+  case $record_version/$1/$# in
+    2/file/7) read_claim "${@:2}" ;;
+    2/folder/2) read_made_folder "$2" ;;
+    2/unit/5) unit_record[$2$tab$3$tab$4]=$5 ;;
+    1/*/4) read_v1_claim "$@" ;;
+    *) return 1 ;;
+  esac
+}
+
+# Its fields are the owner's name, the state, `original` or how many folders we made, and the target.
+read_v1_claim() {
+  local origin=none folder=$4 count=${3/original/0}
+  [[ $count =~ ^[0-9]+$ ]] || return
+  [[ $3 == original ]] && origin=originals${4:1}
+  while ((count--)); do
+    folder=${folder%/*}
+    read_made_folder "$folder"
   done
+  read_claim "$1" "$1" "$2" "$origin" "${4:1}" "$4"
 }
 
-# release_target STATE ORIGIN TARGET: gives back a file that has left the plan.
-release_target() {
-  locate_target "${3:1}"
-  [[ -f $target_path && ! -L $target_path ]] && measure_files "$target_path"
-  local folder=$3 left
-  if [[ ${file_state[$3]} != "$1" ]]; then
-    [[ -e $target_path || $2 == original ]] && report_line skipped "${3:1}" 'something else has changed it since'
-  elif [[ $2 == original ]]; then
-    add_change "$3" original reverted
-  else
-    add_change "$3" none removed
-    for ((left = $2; left > 0; left--)); do
-      folder=${folder%/*} spare_folders+=$folder$'\t'
-    done
+# read_claim ID NAME STATE ORIGIN PATH TARGET. A folder may have been moved since, and a link put in its
+# place or pointed at it, so the file is looked for where the target leads now, and then where the path does.
+read_claim() {
+  locate_target "${6:1}" || return 0
+  local target=$target_path
+  if [[ ! -e $target ]] && locate_target "$5"; then
+    read_states "$target_path" || exit 3
+    [[ ${file_state[$target_path]} == "$3" ]] && target=$target_path
   fi
+  claim_id[$target]=$1 claim_name[$target]=$2 claim_state[$target]=$3 claim_origin[$target]=$4 path_of[$target]=$5
 }
 
-plan_ledger() {
-  local at target rows='' owner=${plan_setting[owner]}
-  local -A origins
-  read_ledger
-  for ((at = 2; at < ${#record_fields[@]} - 1; at += 4)); do
-    set -- "${record_fields[at]}" "${record_fields[at + 1]}" "${record_fields[at + 2]}" "${record_fields[at + 3]}"
-    if [[ $1 != "$owner" && $1 != "${plan_setting[formerly]}" ]]; then
-      [[ ${wanted_at[$4]} ]] && refuse_plan "${4:1}" "claimed by $1"
-      rows+=$*$'\n'
-    elif [[ ${wanted_at[$4]} ]]; then
-      origins[$4]=$3
+read_made_folder() {
+  locate_target "${1:1}" && [[ -d $target_path && ! -L $target_path ]] && made_folder[$target_path]=staying
+  return 0
+}
+
+# remember_unit UNIT ASPECT VALUE: only the first value counts, since that is how we found the unit.
+remember_unit() {
+  : "${unit_record[${plan[owner-id]}$tab$1$tab$2]:=$3}"
+}
+
+# Gives back the files that have left the plan. A claim of version 1 has a name for its id.
+release_targets() {
+  local target leaving=()
+  is_first_claim=${wanted_targets[0]}
+  for target in "${!claim_id[@]}"; do
+    if [[ $tab${plan[owner-id]}$tab${plan[former-owner]}$tab == *"$tab${claim_id[$target]}$tab"* ]]; then
+      is_first_claim=''
+      [[ ${wanted_file[$target]} ]] || leaving+=("$target")
+    elif [[ ! ${wanted_file[$target]} ]]; then
+      continue
+    elif [[ ${claim_name[$target]} == "${plan[owner-name]}" ]]; then
+      report warning "${target:1}" 'taken from a resource of the same name' taken-over
     else
-      release_target "$2" "$3" "$4"
+      refuse "${target:1}" "claimed by ${claim_name[$target]}" claimed
     fi
   done
-  for target in "${wanted_targets[@]}"; do
-    if [[ ! ${origins[$target]} && -e $target ]]; then
-      new_originals+=("$target") origins[$target]=original
-    fi
-    count_new_folders "${target%/*}"
-    rows+=$owner$'\t'${wanted_state[$target]}$'\t'${origins[$target]-$folder_count}$'\t'$target$'\n'
+  read_states "${leaving[@]}" || exit 3
+  for target in "${leaving[@]}"; do
+    claim_id[$target]=''
+    [[ ${file_state[$target]} == "${claim_state[$target]}" && (${claim_origin[$target]} == none || ${is_needed[$target]}) ]] &&
+      add_change "$target" removed
   done
-  new_ledger=$(write_records ledger "$rows")
-  [[ $new_ledger == "$old_ledger" ]] && return
-  if [[ $old_ledger ]]; then
-    add_change "$ledger_file" ledger replaced
+  for target in "${leaving[@]}"; do
+    release_original "$target"
+  done
+}
+
+# Where a folder of ours takes an original's place, the claim stays, as `displaced`, until that folder goes.
+release_original() {
+  if [[ ${claim_origin[$1]} == none && (! -e $1 || ${verb_of[$1]}) ]]; then
+    return
+  elif [[ ${claim_origin[$1]} != none && ${is_needed[$1]} ]]; then
+    claim_id[$1]=${plan[owner-id]} claim_state[$1]=displaced
+  elif [[ ${file_state[$1]-displaced} == "${claim_state[$1]}" ]] && { [[ -f $1 || ! -e $1 ]] || release_folder "$1"; }; then
+    need_folders "$1"
+    add_change "$1" reverted
   else
-    add_change "$ledger_file" ledger created
+    report skipped "${path_of[$1]}" 'something else has changed it since'
   fi
+}
+
+print_ledger() {
+  local target
+  for target in "${!claim_id[@]}"; do
+    [[ ${claim_id[$target]} ]] &&
+      print_record file "${claim_id[$target]}" "${claim_name[$target]}" "${claim_state[$target]}" "${claim_origin[$target]}" "${path_of[$target]}" "$target"
+  done
+  for target in "${!made_folder[@]}" "${new_folders[@]}"; do
+    [[ ${made_folder[$target]} == leaving ]] || print_record folder "$target"
+  done
+  for target in "${!unit_record[@]}"; do
+    [[ ${unit_record[$target]} ]] && print_record unit "$target" "${unit_record[$target]}"
+  done
+  return 0
+}
+
+# Each change keeps its originals in a folder of its own, so that no two are ever in each other's way.
+plan_ledger() {
+  local target number=1
+  while [[ -e $state_folder/originals-$number ]]; do ((number++)); done
+  for target in "${wanted_targets[@]}"; do
+    if [[ ! ${claim_id[$target]} ]]; then
+      claim_origin[$target]=none
+      [[ ${file_state[$target]} ]] &&
+        originals_folder=originals-$number claim_origin[$target]=originals-$number${target:1} new_originals+=("$target")
+    fi
+    claim_id[$target]=${plan[owner-id]} claim_name[$target]=${plan[owner-name]} claim_state[$target]=${wanted_state[$target]}
+  done
+  for target in "${!made_folder[@]}"; do
+    release_folder "$target"
+  done
+  new_ledger=$(print_ledger | sort) && new_ledger=$(write_records ledger "$new_ledger") || exit 3
+  [[ -e $ledger_file && $(<"$ledger_file") == "$new_ledger" ]] && return
+  read_states "$ledger_file" || exit 3
+  add_change "$ledger_file" replaced
 }

@@ -7,10 +7,10 @@
 #
 #   (neither)  idle
 #      | check everything, touching nothing; write `scratch`
-#   scratch    the targets are consistent; whatever the file lists can be swept away
-#      | stage new files and link the old ones beside each target; sync; rename to `journal`
-#   journal    the targets may be mixed; the only way out of a crash is back
-#      | rename into place; sync; reload, restart, health check   (or: restore; sync)
+#   scratch    the node is consistent; whatever the file lists can be swept away
+#      | back up the old files and stage the new ones; sync; rename to `journal`
+#   journal    the node may be mixed; the only way out of a crash is back
+#      | stop units that leave; rename files into place; enable; sync; reload, start, restart; health check
 #      | rename to `scratch`, which is the commit
 #   scratch    sweep; remove `scratch`
 #
@@ -18,95 +18,87 @@
 #
 # Exit codes: 0 applied or nothing to do, 2 refused, 3 failed and restored, 4 mixed.
 #
-# The build inlines each `source`, drops comments and indentation, and shortens every
-# lower-case name that holds an underscore. So comments stand on lines of their own.
+# It needs bash 4.4. The build inlines each `source` and drops comments and indentation, so a comment
+# stands on a line of its own. All code is in functions, because recovery saves them with `declare -f`.
 
-source ./records.sh
 source ./paths.sh
 source ./changes.sh
+source ./folders.sh
 source ./ledger.sh
+source ./globals.sh
+source ./records.sh
+source ./plan.sh
 source ./hotfix.sh
 source ./download.sh
+source ./unit-files.sh
+source ./unit-changes.sh
+source ./journal.sh
+source ./report.sh
+source ./units.sh
 source ./transaction.sh
+source ./tools.sh
+source ./health-check.sh
 source ./recovery.sh
-source ./services.sh
 source ./first-boot.sh
-
-# One line of the report: verb, subject and reason, separated by tabs.
-report_line() {
-  echo "$*" >&2
-}
-
-refuse_plan() {
-  report_line refused "$@"
-  exit 2
-}
-
-fail_step() {
-  report_line failed "$@"
-  exit 3
-}
 
 # Traps do not reach subshells. With this one set, a signal or a lost connection ends at most
 # the tool that is running, and the rollback follows.
-survive_signals() {
+trap_signals() {
   trap : HUP INT PIPE TERM
 }
 
 run_locked() {
-  survive_signals
-  if [[ $run_mode != recover ]]; then
-    read_plan || refuse_plan plan 'cut short, or of an unknown version'
-  fi
+  trap_signals
+  [[ $run_mode == recover ]] || read_records plan read_plan_record || exit 2
   if [[ -d $state_folder ]]; then
-    flock -w "${plan_setting[wait]-120}" 9 || refuse_plan "${state_folder:1}" 'another applier holds the lock'
+    flock -w "${plan[lock-timeout]-120}" 9 || refuse "${state_folder:1}" 'another applier holds the lock' locked || exit 2
   fi
   if [[ $run_mode == dry-run ]]; then
-    [[ -e $journal_file ]] && report_line pending "${journal_file:1}" 'will be rolled back first'
-    plan_changes want_everything
+    [[ -e $journal_file ]] && report pending "${journal_file:1}" 'will be rolled back first'
+    plan_changes want_all
     list_changes
-    return
+    return $((is_refused ? 2 : 0))
   fi
-  [[ -w $state_folder ]] || fail_step "${state_folder:1}" 'not writable'
-  [[ -e $journal_file || $run_mode == boot ]] && withdraws_failure=1
+  [[ -w $state_folder ]] || fail "${state_folder:1}" 'not writable'
+  local withdraws=''
+  [[ -e $journal_file || $run_mode == boot ]] && withdraws=1
   recover_journal || return 4
-  [[ $withdraws_failure ]] && withdraw_failure
+  [[ $withdraws ]] && withdraw_failure
   case $run_mode in
-    apply) run_transaction want_everything ;;
+    apply) run_transaction want_all ;;
     boot) first_boot ;;
-  esac && look_for_kubelet
+  esac && check_kubelet
 }
 
 applier_main() {
   # Lists are split at tabs and newlines, which no path or unit name holds, and never globbed.
   IFS=$'\t\n'
   set -f -o pipefail
+  shopt -s dotglob nullglob
   umask 077
   export LC_ALL=C
-  survive_signals
-  local run_mode=$1 boot_marker=$3 is_live='' withdraws_failure='' run_report exit_code
-  local -A plan_setting section_files
+  trap_signals
+  declare_maps
+  run_mode=$1 boot_marker=$3 is_live='' tab=$'\t' stage_name=.aks-bootstrap-stage
   [[ ! $2 && -d /run/systemd/system ]] && is_live=1
 
   # Every path from here on is relative to the root, so a journal stays valid when a root moves.
   cd -- "${2:-/}" || exit 2
-  resolve_path /var/lib/aks-bootstrap
-  local state_folder=$resolved_path stage_name=.aks-bootstrap-stage
-  local journal_file=$state_folder/journal scratch_file=$state_folder/scratch ledger_file=$state_folder/ledger
-  [[ $run_mode == dry-run || -d $state_folder ]] || install -dm 700 "$state_folder"
+  resolve_path /var/lib/aks-bootstrap || exit 2
+  state_folder=$resolved_path
+  journal_file=$state_folder/journal scratch_file=$state_folder/scratch
+  ledger_file=$state_folder/ledger backup_folder=$state_folder/backups
+  [[ $run_mode == dry-run || -d $state_folder ]] || { make_folders "${state_folder%/*}" && mkdir -p "$state_folder"; }
   [[ -d $state_folder ]] && exec 9<"$state_folder"
 
   # The report is held back until the end, so the work never waits on a connection.
-  run_report=$(run_locked 2>&1)
-  exit_code=$?
+  local report code
+  report=$(run_locked 2>&1)
+  code=$?
   # A run that was killed cannot vouch for the node.
-  [[ $exit_code == [023] ]] || exit_code=4
-  [[ $run_mode == boot && $exit_code != 0 ]] && report_failure
-  printf -v run_report '#aks-bootstrap-status\t1\n%s\n#exit\t%s' "$run_report" "$exit_code"
-  [[ $run_mode == dry-run ]] || echo "$run_report" >"$state_folder/status"
-  printf '\n%s\n' "$run_report"
-  [[ $run_mode == apply ]] && print_check_output
-  return "$exit_code"
+  [[ $code == [023] ]] || code=4
+  publish_report "$report" "$code"
+  return "$code"
 }
 
 # In custom data the plan comes next.

@@ -1,75 +1,85 @@
 # The way back. Every step can be repeated, so a crash in here is mended by running it again.
 
-# read_journal FILE: fills the caller's `journal_list`, a list for each kind of line.
-read_journal() {
-  read_records journal "$(<"$1")" || return
-  local at
-  for ((at = 2; at < ${#record_fields[@]} - 1; at += 2)); do
-    journal_list[${record_fields[at]}]+=${record_fields[at + 1]}$'\t'
-  done
+# The backup stays where it is, so a file that is not back yet can always be told from one that is lost.
+restore_file() {
+  local backup=$backup_folder/${1:2} staged=${1%/*}/$stage_name
+  if [[ ! -e $backup ]]; then
+    report mixed "${1:1}" 'not restored, because something has removed its backup'
+    is_mixed=1
+  elif { [[ -d ${1%/*} ]] || make_folders "${1%/*}"; } &&
+    { ln -T "$backup" "$staged" 2>/dev/null || { cp -aT "$backup" "$staged" && sync "$staged"; }; } && mv -fT "$staged" "$1"; then
+    report restored "${1:1}"
+  else
+    report mixed "${1:1}" "not restored; its backup is ${backup:1}"
+    rm -f "$staged"
+    return 1
+  fi
 }
 
 # Goes on after an error, to restore all that can be.
 restore_files() {
-  local target backups backup code=0
-  local -A folders
-  for target in ${journal_list[replace]} ${journal_list[create]}; do
-    backups=${target%/*}/$stage_name/old backup=$backups/${target##*/}
-    [[ -d $backups ]] && folders[$backups]=1
-    if [[ -e $backup ]]; then
-      [[ $backup -ef $target ]] && continue
-      mv -fT "$backup" "$target"
-    else
-      [[ -e $target && $'\t'${journal_list[create]} == *$'\t'$target$'\t'* ]] || continue
-      rm -f "$target"
-    fi && report_line restored "${target:1}" && continue
-    report_line mixed "${target:1}" "not restored; the backups are in ${backups:1}"
+  local target record code=0
+  for target in "${changed_targets[@]}"; do
+    [[ ! ${old_state[$target]} && -f $target ]] || continue
+    rm -f "$target" && report restored "${target:1}" && continue
+    report mixed "${target:1}" 'not removed'
     code=1
   done
-  sync_folders "${!folders[@]}" && return "$code"
+  [[ $record_version == 1 ]] || remove_new_folders || code=1
+  for record in "${old_folders[@]}"; do
+    # shellcheck disable=SC2086
+    set -- $record
+    install -d -m "$2" -o "$3" -g "$4" "$1" || [[ -d $1 ]] || code=1
+  done
+  read_states "${!old_state[@]}" || code=1
+  for target in "${changed_targets[@]}"; do
+    [[ ${file_state[$target]} == "${old_state[$target]}" || $target -ef $backup_folder/$target ]] || restore_file "$target" || code=1
+  done
+  sync_changes && return "$code"
 }
 
-sweep_scratch() {
-  [[ -e $scratch_file ]] || return 0
-  local target
-  local -A journal_list stages
-  # A list that was cut short is from a run that had staged nothing yet.
-  read_journal "$scratch_file"
-  for target in ${journal_list[replace]} ${journal_list[create]}; do
-    stages[${target%/*}/$stage_name]=1
-  done
-  remove_recovery
-  rm -rf "${!stages[@]}" "$scratch_file"
-  # shellcheck disable=SC2086
-  [[ ${journal_list[folder]} ]] && rmdir ${journal_list[folder]} 2>/dev/null
+# A list that was cut short is from a run that had done nothing yet.
+sweep() {
+  trap_signals
+  read_records journal read_journal_record <"$scratch_file" 2>/dev/null
+  remove_stages || return
+  # That version made its new folders before its journal, and may list one twice.
+  [[ $record_version == 1 ]] && remove_new_folders 2>/dev/null
+  # Originals that no ledger names are from a change that did not commit.
+  [[ ! $originals_folder || -e $ledger_file && $(<"$ledger_file") == *"$tab$originals_folder/"* ]] ||
+    rm -rf "${state_folder:?}/$originals_folder"
+  [[ $is_live ]] && rm -f /etc/systemd/system/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
+  rm -rf "$backup_folder" "$state_folder/check" "$scratch_file"
+}
+
+roll_back() {
+  trap_signals
+  read_records journal read_journal_record <"$journal_file" && remove_stages || return
+  [[ $is_live ]] && undo_starts
+  restore_files || return
+  [[ $is_live ]] && restore_units
+  close_journal && [[ ! $is_mixed ]]
 }
 
 recover_journal() {
-  local -A journal_list
+  local code=0
   if [[ -e $journal_file ]]; then
-    if ! { read_journal "$journal_file" && restore_files && revert_services && close_journal; }; then
-      report_line mixed "${journal_file:1}" 'remove the cause and run again'
-      return 1
-    fi
-  elif [[ -e $scratch_file ]]; then
-    # A run killed at its commit: the backups may go only once that is on disk.
-    sync "$state_folder" || return
+    (roll_back) || code=1
+    [[ -e $journal_file ]] && report mixed "${journal_file:1}" 'remove the cause and run again' && return 1
   fi
-  sweep_scratch
-  return 0
+  [[ -e $scratch_file ]] || return "$code"
+  # The backups may go only once the commit is on disk, and a run may have been killed before it was.
+  sync "$state_folder" && (sweep)
+  return "$code"
 }
 
 # A first boot needs no unit: until its marker is written, it runs again at every boot.
 install_recovery() {
-  [[ $is_live && ${plan_setting[recovery]} ]] || return 0
+  [[ $is_live && ${plan[recovery-unit]} ]] || return 0
   local units=/etc/systemd/system unit=aks-bootstrap-recover.service
+  find_anchor ./etc
   { declare -f && echo 'applier_main recover'; } >"$state_folder/applier" &&
-    install -Dm 644 <(echo "${plan_setting[recovery]}") "$units/$unit" &&
-    install -d "$units/multi-user.target.wants" &&
-    ln -sf "../$unit" "$units/multi-user.target.wants" &&
-    sync -f "$units"
-}
-
-remove_recovery() {
-  [[ $is_live ]] && rm -f /etc/systemd/system/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
+    make_folders "$units/multi-user.target.wants" &&
+    (umask 022 && echo "${plan[recovery-unit]}" >"$units/$unit") &&
+    ln -sfT "../$unit" "$units/multi-user.target.wants/$unit"
 }

@@ -1,116 +1,124 @@
-# The way forward. Each folder with a change gets a hidden stage: new/ holds the files to come
-# and old/ hard links to the ones they replace. Both ways are then renames, which need no space.
+# The way forward. New files wait in a hidden stage near their place, so that putting them there is a rename.
+# The stages are gone before any unit is started or checked, and the backups lie in the state folder.
 
-# `sync -f` flushes a whole file system: one call covers contents, modes and new folders alike.
-sync_folders() {
-  sync -f "$state_folder" "$@"
+# copy_files FOLDER TARGET…
+copy_files() {
+  mkdir -p "$1" && in_batches cp -a --no-preserve=links --parents -t "$1" -- "${@:2}"
 }
 
-# add_journal_lines KIND LIST
-add_journal_lines() {
-  local item
-  for item in $2; do
-    journal_lines+=$1$'\t'$item$'\n'
-  done
-}
-
-group_by_folder() {
-  local target folder
+# A backup is a hard link, which takes no space, or else a copy.
+back_up_files() {
+  local target existing=() unlinked=()
+  [[ ! $originals_folder ]] || copy_files "$state_folder/$originals_folder" "${new_originals[@]}" || return
   for target in "${changed_targets[@]}"; do
-    folder=${target%/*}
-    [[ ${folder_new[$folder]+seen} ]] || changed_folders+=("$folder") folder_new[$folder]=''
-    if [[ -e $target ]]; then
-      folder_old[$folder]+=$target$'\t'
-      add_journal_lines replace "$target"
-    else
-      add_journal_lines create "$target"
-    fi
-    [[ ${change_source[$target]} == none ]] || folder_new[$folder]+=$folder/$stage_name/new/${target##*/}$'\t'
+    [[ ${old_state[$target]} ]] && existing+=("$target")
   done
+  rm -rf "$backup_folder" && mkdir "$backup_folder" || return
+  in_batches cp -l --parents -t "$backup_folder" -- "${existing[@]}" 2>/dev/null && return
+  for target in "${existing[@]}"; do
+    [[ -e $backup_folder/$target ]] || unlinked+=("$target")
+  done
+  copy_files "$backup_folder" "${unlinked[@]}"
 }
 
-make_stages() {
-  local folder tops=() parts=() missing=()
-  for folder in "${changed_folders[@]}"; do
-    count_new_folders "$folder"
-    ((folder_count)) && missing+=("$folder")
-    # A power cut can leave a stage that no list names.
-    [[ -e $folder/$stage_name ]] && rm -rf "${folder:?}/$stage_name"
-    tops+=("$folder/$stage_name") parts+=("$folder/$stage_name"/{new,old})
+remove_stages() {
+  local folder stages=()
+  for folder in "${anchor_of[@]}"; do
+    [[ -e $folder/$stage_name ]] && stages+=("$folder/$stage_name")
   done
-  add_journal_lines folder "$spare_folders"
-  write_records journal "$journal_lines" >"$scratch_file" || return
-  [[ ! ${missing[*]} ]] || install -d "${missing[@]}" || return
-  # Plain mkdir fails on a stage that someone else made; g-s keeps a folder's group off our files.
-  mkdir -m u=rwx,go=,g-s "${tops[@]}" "${parts[@]}" || return
-  for folder in "${!folder_old[@]}"; do
+  in_batches rm -rf -- "${stages[@]}"
+}
+
+# Sets `stage_of` for each folder that gets a file.
+make_stages() {
+  local target folder top
+  local -A tops replaced
+  for target in "${changed_targets[@]}"; do
+    [[ ${verb_of[$target]} == removed ]] && continue
+    folder=${target%/*} top=${anchor_of[${target%/*}]}/$stage_name
+    [[ ${stage_of[$folder]} ]] || tops[$top]=1 stage_of[$folder]=$top/${#stage_of[@]}
+    [[ ${old_state[$target]} && ${verb_of[$target]} == replaced ]] && replaced[$folder]+=$target$tab
+  done
+  # A power cut can leave a stage that no list names. Plain mkdir then fails on one that someone
+  # else has made since, and g-s keeps a folder's group off our files.
+  remove_stages && in_batches mkdir -m u=rwx,go=,g-s -- "${!tops[@]}" "${stage_of[@]}" || return
+  for folder in "${!replaced[@]}"; do
     # The empty copy carries the SELinux label over to the new file.
     # shellcheck disable=SC2086
-    ln -t "$folder/$stage_name/old" ${folder_old[$folder]} &&
-      cp -a --attributes-only --no-preserve=mode,ownership,links -t "$folder/$stage_name/new" ${folder_old[$folder]} || return
+    in_batches cp -a --attributes-only --no-preserve=mode,ownership,links -t "${stage_of[$folder]}" -- ${replaced[$folder]} || return
   done
 }
 
 stage_files() {
-  local target staged source mode
+  local target staged file mode
   local -A by_mode target_of
+  make_stages || return
   for target in "${changed_targets[@]}"; do
-    staged=${target%/*}/$stage_name/new/${target##*/} source=${change_source[$target]}
-    case $source in
-      none) ;;
-      original) cp -a "$state_folder/originals/$target" "$staged" ;;
-      ledger) echo "$new_ledger" >"$staged" ;;
-      *)
-        by_mode[${plan_fields[source + 1]}]+=$staged$'\t' target_of[$staged]=$target
-        write_content "$source" "$target" >"$staged"
-        ;;
-    esac || return
+    staged=${stage_of[${target%/*}]}/${target##*/} file=${wanted_file[$target]}
+    if [[ $file ]]; then
+      by_mode[${file_mode[file]}]+=$staged$tab target_of[$staged]=$target
+      write_content "$file" "$target" >"$staged"
+    elif [[ $target == "$ledger_file" ]]; then
+      echo "$new_ledger" >"$staged"
+    elif [[ ${verb_of[$target]} == reverted ]]; then
+      cp -a "$state_folder/${claim_origin[$target]}" "$staged"
+    fi || return
   done
   for mode in "${!by_mode[@]}"; do
     # shellcheck disable=SC2086
-    chmod -- "$mode" ${by_mode[$mode]} || return
+    in_batches chmod "$mode" -- ${by_mode[$mode]} || return
   done
-  measure_files "${!target_of[@]}"
+  read_states "${!target_of[@]}" || return
   for staged in "${!target_of[@]}"; do
     target=${target_of[$staged]}
-    [[ ${file_state[$staged]} == "${wanted_state[$target]}" ]] || fail_step "${target:1}" 'wrong digest or mode'
+    [[ ${file_state[$staged]} == "${wanted_state[$target]}" ]] || fail "${target:1}" 'wrong digest or mode'
   done
-}
-
-keep_originals() {
-  [[ ${new_originals[*]} ]] || return 0
-  mkdir -p "$state_folder/originals" &&
-    cp -a --parents --remove-destination --no-preserve=links -t "$state_folder/originals" "${new_originals[@]}"
 }
 
 open_journal() {
-  sync_folders "${changed_folders[@]}" && mv "$scratch_file" "$journal_file" && sync "$state_folder"
+  sync_changes || return
+  [[ -e $journal_file ]] || { mv "$scratch_file" "$journal_file" && sync "$state_folder"; }
 }
 
 swap_files() {
-  local folder target
-  for folder in "${changed_folders[@]}"; do
-    # shellcheck disable=SC2086
-    [[ ! ${folder_new[$folder]} ]] || mv -ft "$folder" ${folder_new[$folder]} || return
-  done
+  local target folder removed=()
+  local -A incoming
   for target in "${changed_targets[@]}"; do
-    [[ ${change_source[$target]} != none ]] || rm -f "$target" || return
+    if [[ ${verb_of[$target]} == removed ]]; then
+      removed+=("$target")
+    else
+      incoming[${target%/*}]+=${stage_of[${target%/*}]}/${target##*/}$tab
+    fi
   done
-  sync_folders "${changed_folders[@]}"
+  in_batches rm -f -- "${removed[@]}" && in_batches rmdir --ignore-fail-on-non-empty -- "${old_folders[@]}" || return
+  make_folders "${new_folders[@]}" || return
+  for folder in "${!incoming[@]}"; do
+    # shellcheck disable=SC2086
+    in_batches mv -ft "$folder" -- ${incoming[$folder]} || return
+  done
+  remove_stages
 }
 
 # Leaves the journal open, and prints what a commit will have applied.
-attempt_changes() {
-  local journal_lines='' changed_folders=()
-  local -A folder_old folder_new
+try_changes() {
+  local journal
   plan_changes "$1"
-  plan_services
-  [[ ${changed_targets[*]}$units_to_start ]] || return 0
-  group_by_folder
-  { make_stages && stage_files && keep_originals && install_recovery && open_journal; } || fail_step staging
-  swap_files || fail_step renaming
-  activate_services
-  list_changes
+  [[ $is_refused ]] && exit 2
+  [[ ${changed_targets[0]}${to_start[0]}${to_stop[0]}$needs_reload ]] || return 0
+  [[ $needs_reload ]] && find_anchor ./etc
+  { journal=$(print_journal) && write_records journal "$journal" >"$scratch_file" && back_up_files && install_recovery; } || fail staging
+  # Units stop before anything is staged, so that they never see a stage.
+  if [[ ${to_stop[0]}${old_link[*]} ]]; then
+    open_journal || fail staging
+    retire_units
+  fi
+  { stage_files && open_journal; } || fail staging
+  swap_files || fail renaming
+  in_batches call_systemd -q --no-reload enable -- "${to_enable[@]}" || fail enable
+  sync_changes || fail syncing
+  activate_units
+  [[ $changes_files && ${plan[check]} ]] && check_health
+  list_changes 2>&1
 }
 
 close_journal() {
@@ -125,11 +133,11 @@ close_journal() {
 # run_transaction WANT. However the attempt's subshell ends, this shell is left to undo it.
 run_transaction() {
   local applied code
-  applied=$(attempt_changes "$1") && close_journal
+  applied=$(try_changes "$1") && close_journal
   code=$?
   if ((code == 0)); then
     [[ $applied ]] && echo "$applied"
-    sweep_scratch
+    [[ -e $scratch_file ]] && (sweep)
     return 0
   fi
   recover_journal || return 4

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { FlexNode, NodeConfig } from "pulumi-aks-bootstrap";
 import type { FlexConnection } from "pulumi-aks-bootstrap";
-import { create } from "pulumi-aks-bootstrap/provider";
+import { update } from "pulumi-aks-bootstrap/provider";
 import { asFiles, scripts } from "./measure";
 
 const waiting = new Map<string, (inputs: Record<string, unknown>) => void>();
@@ -30,13 +30,14 @@ async function inputsFor(
 
 /**
  * A contender that replaces all of a node's files in each round, through the provider but with no engine.
- * Without an owner the applier keeps no ledger, as at a first boot.
+ * With an empty `id` the applier keeps no ledger, as at a first boot.
  */
 export async function replacer(
   files: number,
   connection: FlexConnection,
-  owner: string,
+  id: string,
 ): Promise<(round: number) => Promise<unknown>> {
   const [even, odd] = [await inputsFor(scripts(files, 0), connection), await inputsFor(scripts(files, 1), connection)];
-  return (round) => create({ ...(round % 2 === 0 ? even : odd), owner });
+  const olds = { ...even, knownKeys: {}, installation: id, changed: [], skipped: [], drifted: [] };
+  return (round) => update(id, olds, round % 2 === 0 ? even : odd);
 }

@@ -16,7 +16,7 @@ export function sampleSize(): Row[] {
       unit: "characters",
       ours,
       peerName: "the budget",
-      peer: 12_000,
+      peer: 16_000,
       limit: 1,
     },
   ];

@@ -1,6 +1,7 @@
 import { decodeBase64, isGzip } from "../core/basics/bytes";
 import { unpack } from "../core/custom-data/decode";
 import { decodeText, refuseFile } from "../core/input/read";
+import { EMPTY_PLAN } from "../core/plan/plan";
 import type { Plan } from "../core/plan/plan";
 import { messageOf, SpecError } from "../core/basics/problems";
 import { openForeign } from "./foreign";
@@ -25,7 +26,7 @@ async function open(data: Buffer, file: string): Promise<Blob | undefined> {
       format: `${format}, not made by this package`,
       ...(notShown.length > 0 ? { notShown: notShown.join(", ") } : {}),
     },
-    plan: { settings: {}, files, sections: [] },
+    plan: { ...EMPTY_PLAN, files },
   };
 }
 

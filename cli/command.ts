@@ -1,47 +1,20 @@
-import { formatProblem } from "../core/basics/problems";
-import type { Problem } from "../core/basics/problems";
+// What all commands share.
+import { Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 
-export interface Flag {
-  /** What the flag's value is called in the help. A switch has none. */
-  readonly value?: string;
-  readonly required?: boolean;
-  readonly repeats?: boolean;
-  readonly help: string;
+export const JSON_HELP: string = "print the result as JSON";
+
+export function command(name: string, summary: string, example: string): Command {
+  return new Command(name).description(summary).addHelpText("after", `\nExample:\n  ${example}`);
 }
 
-/** A command line that has been checked against its command. */
-export interface Arguments {
-  operand(index: number): string;
-  has(flag: string): boolean;
-  optional(flag: string): string | undefined;
-  required(flag: string): string;
-  all(flag: string): string[];
+/** An unset shell variable must not turn `--root` into the current folder, or swallow the `--dry-run` after it. */
+export function checkValue(value: string, earlier?: string): string {
+  if (value === "" || value.startsWith("--")) throw new InvalidArgumentError("The flag needs a value.");
+  if (earlier !== undefined) throw new InvalidArgumentError("The flag is given twice.");
+  return value;
 }
 
-export interface Command {
-  readonly name: string;
-  readonly summary: string;
-  readonly operands: readonly string[];
-  readonly flags: Readonly<Record<string, Flag>>;
-  readonly example: string;
-  /** Returns the exit code. */
-  run(args: Arguments): number | Promise<number>;
-}
-
-export const JSON_FLAG: Flag = { help: "print the result as JSON" };
-
-export function print(text: string): void {
-  process.stdout.write(`${text}\n`);
-}
-
-export function printJson(value: unknown): void {
-  print(JSON.stringify(value, undefined, 2));
-}
-
-export function tell(message: string): void {
-  process.stderr.write(`${message}\n`);
-}
-
-export function warn(warnings: readonly Problem[]): void {
-  for (const warning of warnings) tell(`warning: ${formatProblem(warning)}`);
+/** A flag that takes a value, once. */
+export function flag<Usage extends string>(usage: Usage, help: string): Option<Usage, undefined, undefined, string> {
+  return new Option(usage, help).argParser((value: string, earlier: string | undefined) => checkValue(value, earlier));
 }

@@ -1,32 +1,17 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { z } from "zod";
-import { EXIT } from "../core/plan/report";
+import { CommanderError } from "@commander-js/extra-typings";
 import { messageOf, SpecError } from "../core/basics/problems";
-import { maskTokens } from "../core/basics/token";
-import { parseArguments } from "./arguments";
-import { print, tell } from "./command";
-import { COMMANDS } from "./commands";
-import { commandHelp, overview } from "./help";
+import { maskText } from "../core/basics/secret-text";
+import { EXIT } from "../core/plan/report";
+import { NotStartedError } from "../host/errors";
+import { tell } from "./output";
+import { buildProgram } from "./program";
 
-function packageVersion(): string {
-  const manifest: unknown = JSON.parse(readFileSync(join(__dirname, "../../package.json"), "utf8"));
-  return z.object({ version: z.string() }).parse(manifest).version;
-}
-
-async function main(words: readonly string[]): Promise<number> {
-  const wantsHelp = words[0] === "help" || words.includes("--help") || words.includes("-h");
-  const command = COMMANDS.find(({ name }) => name.split(" ").every((word, index) => words[index] === word));
-  if (wantsHelp || words[0] === "--version") {
-    print(wantsHelp ? (command ? commandHelp(command) : overview(COMMANDS)) : packageVersion());
-    return EXIT.ok;
-  }
-  if (!command) {
-    tell(`${words.length > 0 ? "No such command.\n\n" : ""}${overview(COMMANDS)}`);
-    return EXIT.refused;
-  }
-  return command.run(parseArguments(command, words.slice(command.name.split(" ").length)));
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.refused;
+  // A system error here is a path that cannot be used, met before anything was changed.
+  const isSystemError = error instanceof Error && "syscall" in error;
+  return error instanceof SpecError || error instanceof NotStartedError || isSystemError ? EXIT.refused : 1;
 }
 
 // A reader such as `head` may stop early.
@@ -34,11 +19,10 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
 
-main(process.argv.slice(2)).then(
-  (exitCode) => (process.exitCode = exitCode),
-  (error: unknown) => {
-    tell(maskTokens(messageOf(error)));
-    // A system error here is a path that cannot be used, met before anything was changed.
-    process.exitCode = error instanceof SpecError || (error instanceof Error && "syscall" in error) ? EXIT.refused : 1;
-  },
-);
+buildProgram()
+  .parseAsync()
+  .catch((error: unknown) => {
+    // Commander has printed its own.
+    if (!(error instanceof CommanderError)) tell(maskText(messageOf(error)));
+    process.exitCode = exitCodeOf(error);
+  });

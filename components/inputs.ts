@@ -19,7 +19,7 @@ export type DeepInput<T> = T extends undefined
 export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
 
 export interface Resolved {
-  /** The plain values, with a placeholder for each unknown one. */
+  /** The plain values, with `UNKNOWN` for each that is not known yet. */
   readonly value: unknown;
   readonly secretPaths: readonly FieldPath[];
   /** Known once every value is, and dependent on all that they depend on. Never secret. */

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { parse } from "../core/input/validate";
 import { fields, matching, nonEmpty, seconds } from "../core/spec/fields";
+import { maskInput, withRole } from "../core/spec/roles";
 import { isRecord } from "../core/basics/tree";
 
 const HOST_KEY = /(?:^|\s)((?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+) [A-Za-z0-9+/]+=*)(?:\s|$)/;
@@ -23,17 +24,17 @@ const hopFields = {
    * The text of a private key. Always treated as a secret.
    * @default none
    */
-  privateKey: z.string().optional(),
+  privateKey: withRole("secret", z.string()).optional(),
   /**
    * The passphrase of `privateKey`. Always treated as a secret.
    * @default none
    */
-  privateKeyPassword: z.string().optional(),
+  privateKeyPassword: withRole("secret", z.string()).optional(),
   /**
    * The account's password. Always treated as a secret, and never given to sudo.
    * @default none
    */
-  password: z.string().optional(),
+  password: withRole("secret", z.string()).optional(),
   /**
    * The socket of an SSH agent.
    * @default $SSH_AUTH_SOCK, when there is no key and no password
@@ -109,8 +110,5 @@ export function shellOf({ sudo, user }: SshConnection): string {
 }
 
 export function secretsOf(connection: Connection): string[] {
-  if (!("host" in connection)) return [];
-  return [connection, connection.proxy].flatMap((each) =>
-    [each?.password, each?.privateKey, each?.privateKeyPassword].flatMap((secret) => secret ?? []),
-  );
+  return Object.values(maskInput(sshSchema, connection, []).secrets);
 }

@@ -1,100 +1,64 @@
-// One operation's connection to a node.
-import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
-import { applierInput } from "../core/plan/invocation";
-import type { RunMode } from "../core/plan/invocation";
-import { describeFailure, EXIT, parseReport } from "../core/plan/report";
-import type { Report } from "../core/plan/report";
-import { withSettings } from "../core/plan/stream";
+// One operation's connection to a node, and how its failures reach Pulumi.
 import { messageOf } from "../core/basics/problems";
-import { toLines } from "../core/basics/formats";
-import { masker } from "../core/preview/secrets";
+import type { RunMode } from "../core/plan/invocation";
+import type { Owner, Plan } from "../core/plan/plan";
+import { EXIT, hasCode } from "../core/plan/report";
+import type { Report } from "../core/plan/report";
+import { describeFailure } from "../core/preview/report";
+import { masker, maskFragments, secretsInPlan } from "../core/preview/secrets";
 import { parseConnection, secretsOf } from "../host/connection";
-import type { Inputs, Results } from "./state";
+import { UnsettledError } from "../host/errors";
 import { localTransport } from "../host/transports/local";
 import { connect, UnreachableError } from "../host/transports/ssh";
 import type { KnownKeys } from "../host/transports/ssh";
 import type { Transport } from "../host/transports/transport";
+import { formerNamesOf, unpackPlan } from "./state";
+import type { State } from "./state";
 
-export interface Session extends Transport {
+export interface Session {
+  readonly transport: Transport;
   readonly knownKeys: KnownKeys;
-  /** Runs the applier, and throws if it fails. */
-  apply(stream: string): Promise<Report>;
+  readonly plan: Plan & { readonly owner: Owner };
+  /** All that must not show in what the host prints. */
+  readonly secrets: readonly string[];
 }
-
-/** The node may have changed, so Pulumi must remember the resource and come back to it. */
-export class UnsettledError extends Error {}
-
-const RECOVERY_UNIT = toLines(
-  "[Unit]",
-  "Description=Roll back an interrupted aks-bootstrap change",
-  "DefaultDependencies=no",
-  "After=local-fs.target",
-  `Before=sysinit.target ${dependentUnits().join(" ")}`,
-  `ConditionPathExists=${NODE_PATHS.state}/applier`,
-  "",
-  "[Service]",
-  "Type=oneshot",
-  `ExecStart=/bin/bash ${NODE_PATHS.state}/applier`,
-);
 
 const CLAIM_ADVICE =
   "If this resource is that one renamed, give it `aliases` with the old name, or in a fleet `formerName`. " +
-  "Otherwise take the path out of " +
-  "one of the two, or destroy the other first.";
+  "Otherwise take the path out of one of the two, or destroy the other first.";
 const UNREACHABLE_ADVICE =
   "If the host is gone, set `unreachable: true` on it and run `pulumi up`: it is then skipped, and destroying " +
   "it only forgets it.";
 
-function explainSudo(stderr: string): string | undefined {
-  if (/password is required|authentication is required/i.test(stderr))
-    return "sudo wants a password; allow NOPASSWD for this user";
-  if (/must have a tty|terminal is required/i.test(stderr))
-    return "sudo wants a terminal; turn off requiretty for this user";
-  return /^sudo: |sudoers|(sudo|bash).*not found/im.test(stderr)
-    ? `the applier could not be started: ${stderr.trim()}`
-    : undefined;
-}
-
-async function runApplier(transport: Transport, mode: RunMode, stream: string): Promise<Report> {
-  const { exitCode, stdout, stderr } = await transport.run(applierInput(mode, transport.root, stream));
-  const report = parseReport(stdout);
-  if (!report) {
-    const neverRan = exitCode === EXIT.refused ? stderr.trim() : exitCode !== undefined && explainSudo(stderr);
-    if (neverRan) throw new Error(neverRan);
-    throw new UnsettledError(
-      `The applier's reply was lost. The node finishes or rolls back by itself; run \`pulumi up\` again.\n${stderr}`.trim(),
-    );
-  }
-  // To a refresh, what would be refused is one more way in which the host differs.
-  if (report.exitCode === EXIT.ok || (mode === "dry-run" && report.exitCode === EXIT.refused)) return report;
-  const isClaimed = report.lines.some(({ reason }) => reason.startsWith("claimed by "));
-  const message = [describeFailure(report), ...(isClaimed ? [CLAIM_ADVICE] : [])].join("\n");
-  throw report.exitCode === EXIT.refused || report.exitCode === EXIT.restored
-    ? new Error(message)
-    : new UnsettledError(message);
+export function requireSuccess(report: Report, { secrets }: Session): Report {
+  if (report.exitCode === EXIT.ok) return report;
+  const failure = describeFailure({ ...report, checkOutput: maskFragments(report.checkOutput, secrets) });
+  const message = hasCode(report, "claimed") ? `${failure}\n${CLAIM_ADVICE}` : failure;
+  const isAsBefore = report.exitCode === EXIT.refused || report.exitCode === EXIT.restored;
+  throw isAsBefore ? new Error(message) : new UnsettledError(message);
 }
 
 /** Opens the one connection of an operation. Whatever goes wrong inside comes out with its secrets masked. */
 export async function withSession<T>(
-  inputs: Inputs,
-  { knownKeys, claimedAs }: Pick<Results, "knownKeys" | "claimedAs">,
+  id: string,
+  state: State,
   mode: RunMode,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const connection = parseConnection(inputs.connection);
+  const connection = parseConnection(state.connection);
+  const plan = { ...unpackPlan(state.plan), owner: { id, name: state.owner, formerNames: formerNamesOf(state) } };
+  const secrets = [...secretsInPlan(plan), ...state.redact, ...secretsOf(connection)];
   let transport: Transport | undefined;
   try {
-    const opened = "host" in connection ? await connect(connection, knownKeys) : localTransport(connection.root, mode);
+    const opened =
+      "host" in connection
+        ? await connect(connection, state.knownKeys)
+        : { ...localTransport(connection.root, mode), knownKeys: {} };
     transport = opened;
-    const settings = { owner: inputs.owner, formerly: claimedAs, recovery: RECOVERY_UNIT };
-    return await work({
-      knownKeys: {},
-      ...opened,
-      apply: (stream) => runApplier(opened, mode, withSettings(stream, settings)),
-    });
+    return await work({ transport, knownKeys: opened.knownKeys, plan, secrets });
   } catch (error) {
     const advice = error instanceof UnreachableError ? `\n${UNREACHABLE_ADVICE}` : "";
-    const message = masker([...inputs.redact, ...secretsOf(connection)])(messageOf(error) + advice);
+    const message = masker(secrets)(messageOf(error) + advice);
     throw error instanceof UnsettledError ? new UnsettledError(message) : new Error(message);
   } finally {
     transport?.close();

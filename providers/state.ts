@@ -1,26 +1,32 @@
 // What a FlexNode keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { gunzip, gzip } from "../core/basics/bytes";
 import { MAX_STREAM_BYTES } from "../core/basics/limits";
-import { isRecord } from "../core/basics/tree";
+import { fieldAt, isRecord, mapTree } from "../core/basics/tree";
+import type { Plan } from "../core/plan/plan";
+import { decodePlan, encodePlan } from "../core/plan/stream";
 
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
+
+export type Properties = Record<string, unknown>;
 
 /** How a value that is unknown in a preview reaches a provider. */
 export const UNKNOWN: string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
+const version = z.literal([1, STATE_VERSION]);
 const texts = z.record(z.string(), z.string());
 
 const inputsSchema = z.object({
-  stateVersion: z.literal(STATE_VERSION),
-  /** The resource's name in the node's ledger. */
+  stateVersion: version,
+  /** The resource's name in the node's ledger, where it is known by its id. */
   owner: z.string(),
   unreachable: z.boolean(),
   /** Secret. Parsed only when it is used. */
   connection: z.unknown(),
   /** Secret: the applier's stream, packed. */
   plan: z.string(),
-  /** Secret: what to hide in anything that the host prints. */
+  /** Secret: what to hide in anything that the host prints, besides the secrets of the plan. */
   redact: z.array(z.string()),
   /** Secret. Present when destroying must reset the agent. */
   agent: z.object({ beforeReset: z.string().optional(), release: z.string().optional() }).optional(),
@@ -32,8 +38,10 @@ const inputsSchema = z.object({
 });
 
 const resultsSchema = z.object({
-  /** The name that the ledger is known to hold, which lags behind `owner` after a rename. */
-  claimedAs: z.string(),
+  /** Version 1 only: the name that the ledger is known to hold, which lags behind `owner` after a rename. */
+  claimedAs: z.string().optional(),
+  /** The names under which the ledger holds the files of version 1, until an update has claimed them by id. */
+  formerNames: z.array(z.string()).optional(),
   knownKeys: texts,
   /** Changes when the host has to join again, because it was rebuilt or its agent was reset. */
   installation: z.string(),
@@ -49,11 +57,11 @@ export type Inputs = z.output<typeof inputsSchema>;
 export type Results = z.output<typeof resultsSchema>;
 export type State = Inputs & Results;
 
-export const INPUT_NAMES: readonly (keyof Inputs)[] = inputsSchema.keyof().options;
+const INPUT_NAMES: readonly (keyof Inputs)[] = inputsSchema.keyof().options;
 export const SECRET_NAMES: readonly (keyof Inputs)[] = ["connection", "plan", "redact", "agent"];
 
 export function readInputs(value: unknown): Inputs {
-  if (isRecord(value) && value.stateVersion !== STATE_VERSION) {
+  if (isRecord(value) && !version.safeParse(value.stateVersion).success) {
     throw new Error("this node's state was written by a newer pulumi-aks-bootstrap; upgrade the package");
   }
   return inputsSchema.parse(value);
@@ -62,17 +70,48 @@ export function readInputs(value: unknown): Inputs {
 /** In a preview any input may be unknown, and then there is nothing to read. */
 export function readIfKnown(value: unknown): Inputs | undefined {
   const inputs = inputsSchema.safeParse(value).data;
-  return inputs?.plan === UNKNOWN ? undefined : inputs;
+  return inputs?.plan === UNKNOWN || inputs?.connection === UNKNOWN ? undefined : inputs;
 }
 
 export function readState(value: unknown): State {
   return { ...readInputs(value), ...resultsSchema.parse(value) };
 }
 
-export function packStream(stream: string): string {
-  return gzip(stream).toString("base64");
+export function formerNamesOf({ claimedAs, formerNames = [], owner, stateVersion }: State): string[] {
+  return stateVersion === 1 ? [...new Set([claimedAs ?? owner, owner])] : formerNames;
 }
 
-export function unpackStream(packed: string): string {
-  return gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1");
+/** Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
+export function storable(state: State | Inputs): Properties {
+  const stored = mapTree(state, (value) => value);
+  return isRecord(stored) ? stored : {};
+}
+
+export function packPlan(plan: Plan): string {
+  return gzip(encodePlan(plan)).toString("base64");
+}
+
+export function unpackPlan(packed: string): Plan {
+  return decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1"));
+}
+
+function isSamePlan(stored: unknown, asked: unknown): boolean {
+  if (stored === asked) return true;
+  if (typeof stored !== "string" || typeof asked !== "string" || asked === UNKNOWN) return false;
+  return encodePlan(unpackPlan(stored)) === encodePlan(unpackPlan(asked));
+}
+
+/**
+ * Compares what the inputs mean, so that an upgrade of the package alone is no change. Version 1 had other
+ * names for the settings, all of which are in the plan too. Only whether the check is hidden is not.
+ */
+export function hasSameInputs(olds: Properties, news: Properties): boolean {
+  const isSame = (name: keyof Inputs): boolean => {
+    if (name === "plan") return isSamePlan(olds.plan, news.plan);
+    if (olds.stateVersion === 1 && name === "settings")
+      return fieldAt(olds, name, "check") === fieldAt(news, name, "healthCheck.command");
+    if (olds.stateVersion === 1 && (name === "stateVersion" || name === "redact")) return true;
+    return isDeepStrictEqual(olds[name], news[name]);
+  };
+  return INPUT_NAMES.every(isSame);
 }

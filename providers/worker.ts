@@ -1,9 +1,9 @@
 // A flex host's worker takes its settings once, when the host joins. These are the ones that it then keeps.
 import { sha256 } from "../core/basics/bytes";
-import { NODE_PATHS } from "../core/basics/node-paths";
-import { decodePlan } from "../core/plan/stream";
+import { NODE_PATHS, UNITS } from "../core/basics/node-paths";
+import { unitsOf } from "../core/plan/plan";
 import { fieldAt } from "../core/basics/tree";
-import { unpackStream } from "./state";
+import { unpackPlan } from "./state";
 import type { Inputs, State } from "./state";
 
 /** By the user's name for each, a digest of its value. */
@@ -37,10 +37,10 @@ export function workerSettings({
   agent,
 }: Pick<Inputs, "plan" | "files" | "agent">): WorkerSettings | undefined {
   if (!(NODE_PATHS.flexConfig in files)) return undefined;
-  const { settings, files: planned } = decodePlan(unpackStream(plan));
-  const file = planned.find(({ path }) => path === NODE_PATHS.flexConfig);
-  // Only the flex provisioner sets `refresh`. A file of the user's own at that path may hold anything.
-  if (!settings.refresh || !file || "steps" in file) return undefined;
+  const unpacked = unpackPlan(plan);
+  const file = unpacked.files.find(({ path }) => path === NODE_PATHS.flexConfig);
+  // Only the flex provisioner restarts the agent if it runs. A file of the user's own at that path may hold anything.
+  if (!unitsOf(unpacked, "try-restart").includes(UNITS.flexAgent) || !file || "steps" in file) return undefined;
   const config: unknown = JSON.parse(file.content.toString());
   const digests = Object.entries(KEPT).map(([name, path]): [string, string] => [
     name,

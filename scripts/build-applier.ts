@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const FOLDER = join(__dirname, "..", "applier");
-const OUR_NAME = /(?<![\w-])[a-z]+(?:_[a-z]+)+\b/g;
 
 function inlineSources(file: string): string {
   const text = readFileSync(join(FOLDER, file), "utf8").replaceAll("\r\n", "\n");
@@ -15,23 +14,10 @@ function dropCommentsAndIndentation(script: string): string {
   return lines.filter((line) => line !== "" && !line.startsWith("#")).join("\n");
 }
 
-/** Gives the most used names the shortest ones, avoiding every word that the script already has. */
-function shortenNames(script: string): string {
-  const uses = new Map<string, number>();
-  for (const [name] of script.matchAll(OUR_NAME)) uses.set(name, (uses.get(name) ?? 0) + 1);
-
-  const taken = new Set(script.match(/\w+/g));
-  const letters = Array.from("etaoinsrlcdpufmgh");
-  const free = letters.flatMap((first) => letters.map((second) => first + second)).filter((name) => !taken.has(name));
-  const ranked = [...uses].sort(([, a], [, b]) => b - a);
-  const short = new Map(ranked.map(([name], rank) => [name, free[rank] ?? name]));
-  return script.replace(OUR_NAME, (name) => short.get(name) ?? name);
-}
-
 export function buildApplier(): void {
   const assemble = (file: string): string => `${dropCommentsAndIndentation(inlineSources(file))}\n`;
   const scripts = {
-    APPLIER: shortenNames(assemble("main.sh")),
+    APPLIER: assemble("main.sh"),
     AGENT_JOIN: assemble("agent/join.sh"),
     AGENT_PROBE: assemble("agent/probe.sh"),
     AGENT_RESET: assemble("agent/reset.sh"),

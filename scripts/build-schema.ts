@@ -36,8 +36,10 @@ function describe(checker: ts.TypeChecker, type: ts.Type, schemas: readonly Json
   }
 }
 
-/** Bytes, which only TypeScript can give, show up as an empty alternative that would accept anything. */
-function dropEmptyAlternatives(key: string, value: unknown): unknown {
+function forEditors(key: string, value: unknown): unknown {
+  // A strict validator refuses a keyword that it does not know.
+  if (key === "role") return undefined;
+  // Bytes, which only TypeScript can give, show up as an empty alternative that would accept anything.
   return key === "anyOf" && Array.isArray(value) ? value.filter((each) => JSON.stringify(each) !== "{}") : value;
 }
 
@@ -51,7 +53,7 @@ export function writeJsonSchema(top: string): void {
     ?.statements.find((node) => ts.isTypeAliasDeclaration(node) && node.name.text === "SpecInput");
   if (!declaration) throw new Error(`${entry} does not declare SpecInput`);
 
-  const schema = { title: "aks-bootstrap spec", ...jsonSchemaOf(specSchema) };
+  const schema = { title: "aks-bootstrap spec", ...structuredClone(jsonSchemaOf(specSchema)) };
   describe(checker, checker.getTypeAtLocation(declaration), [schema]);
-  writeFileSync(join(top, "dist/schema.json"), `${JSON.stringify(schema, dropEmptyAlternatives, 2)}\n`);
+  writeFileSync(join(top, "dist/schema.json"), `${JSON.stringify(schema, forEditors, 2)}\n`);
 }

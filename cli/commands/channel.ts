@@ -1,59 +1,54 @@
+import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { buildHotfix } from "../../core/hotfix/build";
 import { retireHotfix } from "../../core/hotfix/publish";
 import { formatVersion } from "../../core/hotfix/versions";
-import { EXIT } from "../../core/plan/report";
-import { JSON_FLAG, print, printJson, tell } from "../command";
-import type { Command, Flag } from "../command";
+import { checkValue, command, flag, JSON_HELP } from "../command";
 import { imageVersionFlag } from "../image-version";
+import { print, printJson, tell } from "../output";
 
-const CHANNEL_FLAGS: Readonly<Record<string, Flag>> = {
-  "image-version": { value: "V", required: true, help: "the image's version, YYYYMM.DD.PATCH" },
-  out: { value: "CHANNEL", required: true, help: "the channel's folder" },
-};
+const VERSION_HELP = "the image's version, YYYYMM.DD.PATCH";
+const CHANNEL_HELP = "the channel's folder";
 
-export const hotfixBuild: Command = {
-  name: "hotfix build",
-  summary: "Write what changed in git since an image's commit into a channel, and print the version.",
-  operands: [],
-  flags: {
-    repo: { value: "DIR", required: true, help: "the git repository" },
-    base: { value: "REF", required: true, help: "the commit that the image was built from" },
-    head: { value: "REF", help: "the commit with the fix (default: HEAD)" },
-    ...CHANNEL_FLAGS,
-    map: { value: "FILE", help: "which source goes where (default: AgentBaker's layout)" },
-    ignore: { value: "PATH", repeats: true, help: "a changed file or folder to leave out; may be repeated" },
-    json: JSON_FLAG,
-  },
-  example: "aks-bootstrap hotfix build --repo . --base v0.20260814.0 --image-version 202608.14.0 --out channel",
-  run(args) {
-    const result = buildHotfix({
-      repo: args.required("repo"),
-      base: args.required("base"),
-      head: args.optional("head") ?? "HEAD",
-      image: imageVersionFlag(args.required("image-version")),
-      out: args.required("out"),
-      map: args.optional("map"),
-      ignore: args.all("ignore"),
+export function hotfixBuildCommand(): CommandUnknownOpts {
+  return command(
+    "build",
+    "Write what changed in git since an image's commit into a channel, and print the version.",
+    "aks-bootstrap hotfix build --repo . --base v0.20260814.0 --image-version 202608.14.0 --out channel",
+  )
+    .addOption(flag("--repo <DIR>", "the git repository").makeOptionMandatory())
+    .addOption(flag("--base <REF>", "the commit that the image was built from").makeOptionMandatory())
+    .addOption(flag("--head <REF>", "the commit with the fix (default: HEAD)"))
+    .addOption(flag("--image-version <V>", VERSION_HELP).makeOptionMandatory())
+    .addOption(flag("--out <CHANNEL>", CHANNEL_HELP).makeOptionMandatory())
+    .addOption(flag("--map <FILE>", "which source goes where (default: AgentBaker's layout)"))
+    .option(
+      "--ignore <PATH>",
+      "a changed file or folder to leave out; may be repeated",
+      (path: string, earlier: string[] | undefined) => [...(earlier ?? []), checkValue(path)],
+    )
+    .option("--json", JSON_HELP)
+    .action(({ repo, base, head = "HEAD", imageVersion, out, map, ignore = [], json }) => {
+      const result = buildHotfix({ repo, base, head, image: imageVersionFlag(imageVersion), out, map, ignore });
+      if (!result.built) tell("Nothing has changed since the last build.");
+      else for (const { source, path, distros } of result.files) tell(`${source} -> ${path} (${distros.join(", ")})`);
+      if (json) printJson(result);
+      else if (result.version) print(result.version);
     });
-    if (!result.built) tell("Nothing has changed since the last build.");
-    else for (const { source, path, distros } of result.files) tell(`${source} -> ${path} (${distros.join(", ")})`);
-    if (args.has("json")) printJson(result);
-    else if (result.version) print(result.version);
-    return EXIT.ok;
-  },
-};
+}
 
-export const hotfixRetire: Command = {
-  name: "hotfix retire",
-  summary: "Withdraw an image's hotfix from a channel.",
-  operands: [],
-  flags: { ...CHANNEL_FLAGS, json: JSON_FLAG },
-  example: "aks-bootstrap hotfix retire --image-version 202608.14.0 --out channel",
-  run(args) {
-    const version = retireHotfix(args.required("out"), imageVersionFlag(args.required("image-version")));
-    const retired = version ? formatVersion(version) : null;
-    if (args.has("json")) printJson({ retired });
-    else print(retired ? `retired ${retired}` : "already retired");
-    return EXIT.ok;
-  },
-};
+export function hotfixRetireCommand(): CommandUnknownOpts {
+  return command(
+    "retire",
+    "Withdraw an image's hotfix from a channel.",
+    "aks-bootstrap hotfix retire --image-version 202608.14.0 --out channel",
+  )
+    .addOption(flag("--image-version <V>", VERSION_HELP).makeOptionMandatory())
+    .addOption(flag("--out <CHANNEL>", CHANNEL_HELP).makeOptionMandatory())
+    .option("--json", JSON_HELP)
+    .action(({ imageVersion, out, json }) => {
+      const version = retireHotfix(out, imageVersionFlag(imageVersion));
+      const retired = version ? formatVersion(version) : null;
+      if (json) printJson({ retired });
+      else print(retired ? `retired ${retired}` : "already retired");
+    });
+}

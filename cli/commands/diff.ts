@@ -1,10 +1,11 @@
+import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { createTwoFilesPatch } from "diff";
-import { bootPlan } from "../../core/custom-data/boot-plan";
+import { bootPlan } from "../../core/compile/delivery";
 import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
 import { formatOf } from "../../core/custom-data/render";
 import { readBytes } from "../../core/input/read";
-import { EXIT } from "../../core/plan/report";
-import { allFiles, showContent, showSettings } from "../../core/preview/show";
+import { allFiles } from "../../core/plan/plan";
+import { showContent, showSettings } from "../../core/preview/show";
 import { digestOf } from "../../core/plan/stream";
 import { toYaml } from "../../core/basics/formats";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
@@ -14,8 +15,8 @@ import { MASK } from "../../core/basics/token";
 import { sortKeys } from "../../core/basics/tree";
 import { openBlob } from "../blob";
 import type { Blob } from "../blob";
-import { JSON_FLAG, print, printJson, tell } from "../command";
-import type { Command } from "../command";
+import { command, JSON_HELP } from "../command";
+import { print, printJson, tell } from "../output";
 
 interface Entry {
   readonly mode?: string;
@@ -33,7 +34,7 @@ async function open(file: string): Promise<Blob> {
     (await openBlob(bytes, file)) ??
     withSpecFile(
       file,
-      (plan) => ({ about: { format: formatOf(plan.spec), applier: APPLIER_DIGEST }, plan: bootPlan(plan) }),
+      (compiled) => ({ about: { format: formatOf(compiled.spec), applier: APPLIER_DIGEST }, plan: bootPlan(compiled) }),
       bytes,
     )
   );
@@ -57,28 +58,32 @@ function describe(path: string, a: Entry | undefined, b: Entry | undefined): str
   return [patch.replace(/^(Index: .*\n)?=+\n/, "").trimEnd(), ...notes].join("\n");
 }
 
-export const diff: Command = {
-  name: "diff",
-  summary: "Compare two specs or blobs of custom data, file by file, with secrets masked.",
-  operands: ["A", "B"],
-  flags: { json: JSON_FLAG, "exit-code": { help: "exit with 1 when they differ" } },
-  example: "aks-bootstrap diff custom-data.b64 node.yaml",
-  async run(args) {
-    const [left, right] = [await open(args.operand(0)), await open(args.operand(1))];
-    // What is secret on one side is hidden on both.
-    const mask = masker([...secretsInPlan(left.plan), ...secretsInPlan(right.plan)]);
-    const secretFiles = [...left.plan.files, ...right.plan.files].filter(({ kind }) => kind === "secret-file");
-    const secretPaths = new Set(secretFiles.map(({ path }) => path));
-    const [before, after] = [entriesOf(left, mask, secretPaths), entriesOf(right, mask, secretPaths)];
+export function diffCommand(): CommandUnknownOpts {
+  return command(
+    "diff",
+    "Compare two specs or blobs of custom data, file by file, with secrets masked.",
+    "aks-bootstrap diff custom-data.b64 node.yaml",
+  )
+    .argument("<A>")
+    .argument("<B>")
+    .option("--json", JSON_HELP)
+    .option("--exit-code", "exit with 1 when they differ")
+    .action(async (first, second, { json, exitCode }) => {
+      const [left, right] = [await open(first), await open(second)];
+      // What is secret on one side is hidden on both.
+      const mask = masker([...secretsInPlan(left.plan), ...secretsInPlan(right.plan)]);
+      const secretFiles = [...left.plan.files, ...right.plan.files].filter(({ kind }) => kind === "secret-file");
+      const secretPaths = new Set(secretFiles.map(({ path }) => path));
+      const [before, after] = [entriesOf(left, mask, secretPaths), entriesOf(right, mask, secretPaths)];
 
-    const changes = [...new Set([...before.keys(), ...after.keys()])].sort().flatMap((path) => {
-      const [a, b] = [before.get(path), after.get(path)];
-      if (a?.identity === b?.identity && a?.mode === b?.mode) return [];
-      return [{ path, change: a && b ? "changed" : b ? "added" : "removed", diff: describe(path, a, b) }];
+      const changes = [...new Set([...before.keys(), ...after.keys()])].sort().flatMap((path) => {
+        const [a, b] = [before.get(path), after.get(path)];
+        if (a?.identity === b?.identity && a?.mode === b?.mode) return [];
+        return [{ path, change: a && b ? "changed" : b ? "added" : "removed", diff: describe(path, a, b) }];
+      });
+      if (json) printJson({ changes });
+      else if (changes.length > 0) print(changes.map((change) => change.diff).join("\n\n"));
+      else tell("No differences.");
+      if (changes.length > 0 && exitCode) process.exitCode = 1;
     });
-    if (args.has("json")) printJson({ changes });
-    else if (changes.length > 0) print(changes.map((change) => change.diff).join("\n\n"));
-    else tell("No differences.");
-    return changes.length > 0 && args.has("exit-code") ? 1 : EXIT.ok;
-  },
-};
+}

@@ -1,13 +1,14 @@
+import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { isText } from "../../core/basics/bytes";
 import { readBytes, refuseFile } from "../../core/input/read";
 import type { StreamFile } from "../../core/plan/plan";
-import { EXIT } from "../../core/plan/report";
-import { allFiles, showContent, showSettings } from "../../core/preview/show";
+import { allFiles } from "../../core/plan/plan";
+import { showContent, showSettings } from "../../core/preview/show";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
 import { NOT_CUSTOM_DATA, openBlob } from "../blob";
-import { JSON_FLAG, print, printJson } from "../command";
-import type { Command } from "../command";
+import { command, JSON_HELP } from "../command";
+import { print, printJson } from "../output";
 
 function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
   if ("steps" in file) return { content: showContent(file, String) };
@@ -16,29 +17,26 @@ function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
     : { content: file.content.toString("base64"), encoding: "base64" };
 }
 
-export const inspect: Command = {
-  name: "inspect",
-  summary: "Show what custom data holds, ours or another tool's. FILE may be - for standard input.",
-  operands: ["FILE"],
-  flags: { json: JSON_FLAG, "show-secrets": { help: "print secrets too, and binary files as base64" } },
-  example: "aks-bootstrap render node.yaml | aks-bootstrap inspect -",
-  async run(args) {
-    const name = args.operand(0);
-    const { about, plan } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
-    const showSecrets = args.has("show-secrets");
-    const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
-    const settings = { ...about, ...showSettings(plan, mask) };
-    const files = allFiles(plan).map((file) => ({
-      path: file.path,
-      mode: file.mode,
-      ...(showSecrets ? reveal(file) : { content: showContent(file, mask) }),
-    }));
-    if (args.has("json")) {
-      printJson({ files, settings });
-      return EXIT.ok;
-    }
-    for (const [setting, value] of Object.entries(settings)) print(`${setting}: ${value.trimEnd()}`);
-    for (const { path, mode, content } of files) print(`\n==> ${path} (${mode})\n${content.replace(/\n$/, "")}`);
-    return EXIT.ok;
-  },
-};
+export function inspectCommand(): CommandUnknownOpts {
+  return command(
+    "inspect",
+    "Show what custom data holds, ours or another tool's. FILE may be - for standard input.",
+    "aks-bootstrap render node.yaml | aks-bootstrap inspect -",
+  )
+    .argument("<FILE>")
+    .option("--json", JSON_HELP)
+    .option("--show-secrets", "print secrets too, and binary files as base64")
+    .action(async (name, { json, showSecrets }) => {
+      const { about, plan } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
+      const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
+      const settings = { ...about, ...showSettings(plan, mask) };
+      const files = allFiles(plan).map((file) => ({
+        path: file.path,
+        mode: file.mode,
+        ...(showSecrets ? reveal(file) : { content: showContent(file, mask) }),
+      }));
+      if (json) return printJson({ files, settings });
+      for (const [setting, value] of Object.entries(settings)) print(`${setting}: ${value.trimEnd()}`);
+      for (const { path, mode, content } of files) print(`\n==> ${path} (${mode})\n${content.replace(/\n$/, "")}`);
+    });
+}

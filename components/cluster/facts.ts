@@ -63,6 +63,7 @@ function principalOf({ identity, servicePrincipalProfile }: GetManagedClusterRes
   return userAssigned?.principalId ?? identity?.principalId ?? servicePrincipalProfile?.clientId;
 }
 
+/** @internal */
 export function factsOf(cluster: GetManagedClusterResult): ClusterFacts {
   const { id, networkProfile = {}, currentKubernetesVersion: kubernetesVersion } = cluster;
   const nodeResourceGroup =

@@ -6,9 +6,9 @@ import type { SpecInput } from "../../core/spec/schema";
 import { explained, warnOn } from "../errors";
 import { resolveInputs } from "../inputs";
 import type { Field, Resolved } from "../inputs";
-import { renderSpec } from "./compiled-config";
-import type { RenderedSpec } from "./compiled-config";
-import { exact, fingerprintSecrets, showFiles, showFirstBoot, showModes, view } from "./views";
+import { compileConfig, evenIfUnknown, onceKnown } from "./compiled-config";
+import type { CompiledConfig } from "./compiled-config";
+import { fingerprintSecrets, showFiles, showFirstBoot, showModes } from "./views";
 
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };
@@ -23,7 +23,7 @@ export class NodeConfig extends pulumi.ComponentResource {
   /** @internal */
   readonly resolved: Promise<Resolved>;
   /** @internal */
-  readonly rendered: Promise<RenderedSpec>;
+  readonly compiled: Promise<CompiledConfig>;
   /** @internal */
   readonly sources: Sources;
   readonly #label: string;
@@ -33,29 +33,29 @@ export class NodeConfig extends pulumi.ComponentResource {
     const label = `NodeConfig "${name}"`;
     const sources = diskSources();
     const resolved = resolveInputs({ ...args });
-    const rendered = resolved.then((spec) => explained(label, () => renderSpec(spec, sources)));
-    const manifest = view(rendered, showFiles);
+    const compiled = resolved.then((spec) => explained(label, () => compileConfig(spec, sources)));
+    const manifest = evenIfUnknown(compiled, showFiles);
     // These are stored in state and shown in diffs, so the raw arguments must never go here.
     const shown = {
       files: manifest,
-      modes: view(rendered, showModes),
-      firstBoot: view(rendered, showFirstBoot),
+      modes: evenIfUnknown(compiled, showModes),
+      firstBoot: evenIfUnknown(compiled, showFirstBoot),
       // A promise, because inside an Output one secret would hide the names of all.
-      secrets: rendered.then(({ rendering }) => rendering && fingerprintSecrets(rendering)),
+      secrets: compiled.then(({ compilation }) => compilation && fingerprintSecrets(compilation)),
     };
     super("aks-bootstrap:index:NodeConfig", name, shown, opts);
 
     this.manifest = manifest;
     this.resolved = resolved;
-    this.rendered = rendered;
+    this.compiled = compiled;
     this.sources = sources;
     this.#label = label;
     // Exporting a resource from a stack copies its enumerable properties into state.
-    for (const property of ["resolved", "rendered", "sources"])
+    for (const property of ["resolved", "compiled", "sources"])
       Object.defineProperty(this, property, { enumerable: false });
     warnOn(
       this,
-      view(rendered, ({ plan }) => plan.warnings),
+      evenIfUnknown(compiled, ({ actual }) => actual.warnings),
     );
     this.registerOutputs();
   }
@@ -63,7 +63,7 @@ export class NodeConfig extends pulumi.ComponentResource {
   /** The custom data, as base64 and secret. It is rendered on first use, so Azure's size limit binds no `FlexNode`. */
   get customData(): pulumi.Output<string> {
     this.#customData ??= pulumi.secret(
-      exact(this.rendered, ({ plan }) => explained(this.#label, () => customDataOf(plan))),
+      onceKnown(this.compiled, ({ actual }) => explained(this.#label, () => customDataOf(actual))),
     );
     return this.#customData;
   }

@@ -2,71 +2,60 @@
 import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { sha256 } from "../../core/basics/bytes";
-import { bootPlan } from "../../core/custom-data/boot-plan";
+import { showMarks } from "../../core/basics/marks";
+import { MASK, TOKEN } from "../../core/basics/token";
+import type { CompiledSpec } from "../../core/compile/compile";
+import { bootPlan } from "../../core/compile/delivery";
+import type { Compilation } from "../../core/compile/masked";
 import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
 import { envelopeDigest, formatOf } from "../../core/custom-data/render";
+import { allFiles } from "../../core/plan/plan";
 import type { StreamFile } from "../../core/plan/plan";
-import { allFiles, showContent, showSettings } from "../../core/preview/show";
 import { digestOf } from "../../core/plan/stream";
 import { masker, secretsInFile, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
-import { showPlaceholders } from "../../core/basics/marks";
-import { MASK, TOKEN } from "../../core/basics/token";
-import type { RenderedSpec, Rendering } from "./compiled-config";
+import { showContent, showSettings } from "../../core/preview/show";
 
 export type Texts = Record<string, string>;
 
-/** An Output of `show`, which never depends on a secret, and is unknown only when nothing can be shown. */
-export function view<T>(rendered: Promise<RenderedSpec>, show: (rendering: Rendering) => T): pulumi.Output<T> {
-  return pulumi
-    .output(rendered.then(({ rendering, known }) => (rendering ? pulumi.output(true) : known)))
-    .apply(async () => {
-      const { rendering } = await rendered;
-      if (!rendering) throw new Error("a spec whose values are all known was not rendered");
-      return show(rendering);
-    });
+export function maskerOf({ actual }: Compilation): Masker {
+  return masker(secretsInPlan(bootPlan(actual)));
 }
 
-/** An Output of `render`, once every value is known. It is for the caller to mark as secret. */
-export function exact<T>(rendered: Promise<RenderedSpec>, render: (rendering: Rendering) => T): pulumi.Output<T> {
-  const known = pulumi.output(rendered.then((spec) => spec.known));
-  // Rendered with placeholders too, so that what is wrong with it is said in the preview.
-  const result = view(rendered, (rendering) => [render(rendering)] as const);
-  return known.apply(() => result).apply(([value]) => value);
-}
-
-function maskerOf({ plan }: Rendering): Masker {
-  return masker(secretsInPlan(bootPlan(plan)));
-}
-
+/** Two paths that are unknown look the same, so the later one gets a number. */
 export function byPath(files: readonly StreamFile[], show: (file: StreamFile) => string): Texts {
-  return Object.fromEntries(files.map((file) => [showPlaceholders(file.path), showPlaceholders(show(file))]));
+  const shown = new Map<string, string>();
+  for (const file of files) {
+    const path = showMarks(file.path);
+    shown.set(shown.has(path) ? `${path} (${shown.size + 1})` : path, showMarks(show(file)));
+  }
+  return Object.fromEntries(shown);
 }
 
 /** Whole files, whatever the delivery, since that is what the node ends up with. */
-function nodeFiles({ masked }: Rendering): StreamFile[] {
-  return [...masked.files, ...(masked.hotfix.own?.files ?? [])];
+function nodeFiles({ plan, hotfix }: CompiledSpec): StreamFile[] {
+  return [...plan.files, ...(hotfix.own?.files ?? [])];
 }
 
-export function showFiles(rendering: Rendering): Texts {
-  const mask = maskerOf(rendering);
-  return byPath(nodeFiles(rendering), (file) => showContent(file, mask));
+export function showFiles(compilation: Compilation): Texts {
+  const mask = maskerOf(compilation);
+  return byPath(nodeFiles(compilation.masked), (file) => showContent(file, mask));
 }
 
-export function showModes(rendering: Rendering): Texts {
-  return byPath(nodeFiles(rendering), ({ mode }) => mode);
+export function showModes({ masked }: Compilation): Texts {
+  return byPath(nodeFiles(masked), ({ mode }) => mode);
 }
 
 /** Everything besides the files that goes into the custom data. */
-export function showFirstBoot(rendering: Rendering): Texts {
-  const { spec, hotfix } = rendering.masked;
-  const plan = bootPlan(rendering.masked);
+export function showFirstBoot(compilation: Compilation): Texts {
+  const { spec, hotfix } = compilation.masked;
+  const plan = bootPlan(compilation.masked);
   const kept = allFiles(plan).filter(({ kind }) => kind === "stock-file");
   const deltaBases = (hotfix.delivered?.files ?? []).flatMap(({ before }) => before ?? []);
   return {
     format: `${formatOf(spec)} ${envelopeDigest(spec)}`,
     applier: APPLIER_DIGEST.slice(0, 12),
-    ...showSettings(plan, maskerOf(rendering)),
+    ...showSettings(plan, maskerOf(compilation)),
     ...(kept.length > 0 ? { keptByCustomImages: kept.map(({ path }) => path).join(" ") } : {}),
     ...(deltaBases.length > 0 ? { deltaBase: sha256(deltaBases.join()).slice(0, 12) } : {}),
   };
@@ -83,12 +72,12 @@ function fingerprint(text: string, token: string = ""): pulumi.Input<string> {
 }
 
 /** One fingerprint for each thing that is masked, so that a diff names the secret that changed. */
-export function fingerprintSecrets(rendering: Rendering): Record<string, pulumi.Input<string>> {
-  const { plan, secrets } = rendering;
-  const mask = maskerOf(rendering);
-  const { query, curlrc } = bootPlan(plan).settings;
-  const generated = new Set(plan.files.map(({ path }) => path));
-  for (const { path } of plan.spec.files) generated.delete(path);
+export function fingerprintSecrets(compilation: Compilation): Record<string, pulumi.Input<string>> {
+  const { actual, secrets } = compilation;
+  const mask = maskerOf(compilation);
+  const { query = "", proxy = "" } = bootPlan(actual).hotfix?.download ?? {};
+  const generated = new Set(actual.plan.files.map(({ path }) => path));
+  for (const { path } of actual.spec.files) generated.delete(path);
   // A generated file changes with every label, so only its secrets count.
   const hiddenIn = (file: StreamFile): string =>
     generated.has(file.path)
@@ -98,12 +87,12 @@ export function fingerprintSecrets(rendering: Rendering): Record<string, pulumi.
         : "";
   const hidden = {
     ...secrets,
-    ...byPath([...plan.files, ...(plan.hotfix.own?.files ?? [])], hiddenIn),
-    "hotfix download": (query ?? "") + (curlrc ?? ""),
+    ...byPath(nodeFiles(actual), hiddenIn),
+    "hotfix download": query + proxy,
   };
   return Object.fromEntries(
     Object.entries(hidden).flatMap(([name, text]) =>
-      text ? [[name, fingerprint(text, plan.spec.contract?.bootstrapToken)]] : [],
+      text ? [[name, fingerprint(text, actual.spec.contract?.bootstrapToken)]] : [],
     ),
   );
 }

@@ -1,13 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse, startsWith, under } from "../../core/basics/problems";
-import { SECRET } from "../../core/basics/marks";
+import { refuse, under } from "../../core/basics/problems";
 import { fieldAt, mapTree } from "../../core/basics/tree";
 import { addressOf, parseConnection } from "../../host/connection";
 import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
 import { explained, warnOn } from "../errors";
-import type { Behaviour, FlexNodeArgs } from "./flex-node-args";
+import type { FlexNodeArgs } from "./flex-node-args";
 import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
 import { hostWarnings } from "./host-warnings";
 import { resolveInputs } from "../inputs";
@@ -15,7 +14,7 @@ import type { Resolved } from "../inputs";
 import { join, joinOf, releaseOf } from "./join";
 import { NodeFiles } from "./node-files";
 import { withHost } from "./host-config";
-import { exact, view } from "../config/views";
+import { onceKnown, evenIfUnknown } from "../config/compiled-config";
 
 const TYPE = "aks-bootstrap:index:FlexNode";
 
@@ -35,13 +34,6 @@ function whenKnown<T>(resolved: Promise<Resolved>, make: (resolved: Resolved) =>
   return pulumi.output(resolved.then(({ known }) => known)).apply(async () => make(await resolved));
 }
 
-function hideSecretCheck({ value, secretPaths }: Resolved): Behaviour {
-  const behaviour = parseBehaviour(value);
-  const { healthCheck } = behaviour;
-  const isSecret = secretPaths.some((path) => startsWith(["healthCheck", "command"], path));
-  return healthCheck && isSecret ? { ...behaviour, healthCheck: { ...healthCheck, command: SECRET } } : behaviour;
-}
-
 /** Brings a running host to a `NodeConfig`, all or nothing, and gives its own files back when destroyed. */
 export class FlexNode extends pulumi.ComponentResource {
   /** The paths that the last change wrote, restored or removed. */
@@ -59,22 +51,22 @@ export class FlexNode extends pulumi.ComponentResource {
     const { config, connection: rawConnection, nodeName, labels, taints, unreachable = false, ...rawBehaviour } = args;
     const hasAgent = args.agent !== undefined;
 
-    const rendered = withHost(label, config, { nodeName, labels, taints }).then((spec) => {
-      explained(label, () => spec.rendering && checkProvisioner(spec.rendering.plan.spec, hasAgent));
+    const compiled = withHost(label, config, { nodeName, labels, taints }).then((spec) => {
+      explained(label, () => spec.compilation && checkProvisioner(spec.compilation.actual.spec, hasAgent));
       return spec;
     });
     const resolvedConnection = resolveInputs(rawConnection);
     const connection = whenKnown(resolvedConnection, ({ value }) =>
       explained(label, () => readConnection(value, hasAgent)),
     );
-    const resolvedBehaviour = resolveInputs(rawBehaviour);
-    const behaviour = whenKnown(resolvedBehaviour, ({ value }) => explained(label, () => parseBehaviour(value)));
-    const hidden = behaviour.apply((known) =>
-      exact(rendered, (rendering) => explained(label, () => secretInputs(rendering, known))),
+    const parsed = whenKnown(resolveInputs(rawBehaviour), (known) => explained(label, () => parseBehaviour(known)));
+    const behaviour = parsed.actual;
+    const hidden = parsed.apply((known) =>
+      onceKnown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
     );
-    const shown = behaviour
-      .apply(async () => hideSecretCheck(await resolvedBehaviour))
-      .apply((masked) => view(rendered, (rendering) => explained(label, () => shownInputs(rendering, masked))));
+    const shown = parsed.apply((known) =>
+      evenIfUnknown(compiled, (compilation) => explained(label, () => shownInputs(compilation, known))),
+    );
     const address = connection.apply(async (known) => {
       const { secretPaths } = await resolvedConnection;
       const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
@@ -107,16 +99,16 @@ export class FlexNode extends pulumi.ComponentResource {
       const agent = behaviour.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
-      const usesArc = view(rendered, ({ plan }) => fieldAt(plan.spec, "provisioner", "arc") !== undefined);
+      const usesArc = evenIfUnknown(compiled, ({ actual }) => fieldAt(actual.spec, "provisioner", "arc") !== undefined);
       const settings = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
       join(`${name}-join`, settings, connection.apply(requireSsh), files, this);
     }
-    const sharedWarnings = config.rendered.then(({ rendering }) => rendering?.plan.warnings ?? []);
+    const sharedWarnings = config.compiled.then(({ compilation }) => compilation?.actual.warnings ?? []);
     warnOn(
       this,
       behaviour.apply(async (known) => {
-        const [{ rendering }, shared] = await Promise.all([rendered, sharedWarnings]);
-        return rendering ? hostWarnings(rendering.plan, shared, known, nodeName !== undefined) : [];
+        const [{ compilation }, shared] = await Promise.all([compiled, sharedWarnings]);
+        return compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [];
       }),
     );
 

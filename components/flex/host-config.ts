@@ -7,8 +7,8 @@ import { fieldAt, isList, mergeDeep } from "../../core/basics/tree";
 import { explained } from "../errors";
 import { combine, resolveInputs } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
-import { renderSpec } from "../config/compiled-config";
-import type { RenderedSpec } from "../config/compiled-config";
+import { compileConfig } from "../config/compiled-config";
+import type { CompiledConfig } from "../config/compiled-config";
 import type { FlexHost } from "./flex-node-args";
 
 type Additions = Pick<FlexHost, "nodeName" | "labels" | "taints">;
@@ -29,16 +29,16 @@ function checkNodeName(name: unknown): void {
 }
 
 /** A host's labels are merged over the config's, and its taints added to them. */
-export async function withHost(label: string, config: NodeConfig, additions: Additions): Promise<RenderedSpec> {
-  const [base, rendered, nodeName] = await Promise.all([
+export async function withHost(label: string, config: NodeConfig, additions: Additions): Promise<CompiledConfig> {
+  const [base, compiled, nodeName] = await Promise.all([
     config.resolved,
-    config.rendered,
+    config.compiled,
     resolveInputs(additions.nodeName),
   ]);
   explained(label, () => checkNodeName(nodeName.value));
-  const spec = rendered.rendering?.plan.spec;
+  const spec = compiled.compilation?.actual.spec;
   const hasMarks = additions.labels !== undefined || additions.taints !== undefined;
-  if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return rendered;
+  if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return compiled;
 
   const host = await resolveInputs(layerOf(additions, spec));
   return explained(label, () => {
@@ -50,6 +50,6 @@ export async function withHost(label: string, config: NodeConfig, additions: Add
     const secrets = host.secretPaths.map((path) =>
       path.map((step) => (typeof step === "number" ? step + offset : step)),
     );
-    return renderSpec(combine(base, host, value, secrets), config.sources);
+    return compileConfig(combine(base, host, value, secrets), config.sources);
   });
 }

@@ -1,20 +1,29 @@
 // A config and a FlexNode's own arguments, as the inputs of its provider.
 import { sha256 } from "../../core/basics/bytes";
-import { parse } from "../../core/input/validate";
-import type { Plan, Settings } from "../../core/plan/plan";
-import { directPlan } from "../../core/compile/compile";
-import type { NodePlan } from "../../core/compile/compile";
-import { showContent, showSection, showSettings } from "../../core/preview/show";
-import { encodeFile, encodePlan } from "../../core/plan/stream";
 import { refuse } from "../../core/basics/problems";
-import { masker, secretsInPlan, secretsInText } from "../../core/preview/secrets";
+import { secretsInText } from "../../core/basics/secret-text";
+import type { CompiledSpec } from "../../core/compile/compile";
+import { hostPlan } from "../../core/compile/delivery";
+import type { Compilation } from "../../core/compile/masked";
+import { parse } from "../../core/input/validate";
+import type { Action, Plan } from "../../core/plan/plan";
+import { encodeFile } from "../../core/plan/stream";
+import { showContent, showSection, showSettings } from "../../core/preview/show";
+import { maskInput } from "../../core/spec/roles";
 import type { Spec } from "../../core/spec/schema";
-import { packStream } from "../../providers/state";
+import { packPlan } from "../../providers/state";
 import type { Inputs } from "../../providers/state";
+import { byPath, maskerOf } from "../config/views";
+import type { Resolved } from "../inputs";
 import { behaviourSchema } from "./flex-node-args";
 import type { Behaviour } from "./flex-node-args";
-import type { Rendering } from "../config/compiled-config";
-import { byPath } from "../config/views";
+
+/** A `FlexNode`'s own arguments, as they are and as people are shown them. */
+export interface ParsedBehaviour {
+  readonly actual: Behaviour;
+  readonly masked: Behaviour;
+  readonly secrets: readonly string[];
+}
 
 /** How long to wait for an earlier run, beyond its health check. */
 const LOCK_SECONDS = 120;
@@ -31,55 +40,49 @@ export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: bool
   if (hasAgent && provisioner?.kind !== "flex") refuse("needs a config with the flex provisioner", ["agent"]);
 }
 
-/** Each as `unit/template`, since either file will do. One that the plan itself writes need not exist yet. */
-function requiredServices({ spec, files }: NodePlan): string[] {
-  const written = new Set(files.map(({ path }) => /\/systemd\/system\/([^/]+)$/.exec(path)?.[1]));
-  return (spec.nspawn?.additionalRequiredServices ?? [])
-    .map((unit) => [unit, unit.replace(/@.*\./, "@.")])
-    .filter((names) => !names.some((name) => written.has(name)))
-    .map((names) => names.join("/"));
-}
-
-function hostPlan(nodePlan: NodePlan, { restart, healthCheck }: Behaviour): Plan {
-  const plan = directPlan(nodePlan);
-  const named = [...new Set(restart)];
-  const settings: Settings = {
-    ...plan.settings,
-    requires: requiredServices(nodePlan).join("\t"),
-    restart: named.join("\t"),
-    check: healthCheck?.command,
-    patience: healthCheck && String(healthCheck.timeoutSeconds),
-    wait: healthCheck && String(healthCheck.timeoutSeconds + LOCK_SECONDS),
+function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour): Plan {
+  const plan = hostPlan(compiled);
+  const restarts = [...new Set(restart)].map((unit): Action => ({ kind: "restart", unit }));
+  return {
+    ...plan,
+    actions: [...plan.actions, ...restarts],
+    healthCheck,
+    lockTimeoutSeconds: healthCheck && healthCheck.timeoutSeconds + LOCK_SECONDS,
   };
-  return { ...plan, settings };
 }
 
-export function parseBehaviour(value: unknown): Behaviour {
-  return parse(behaviourSchema, value);
+export function parseBehaviour({ value, secretPaths }: Resolved): ParsedBehaviour {
+  const actual = parse(behaviourSchema, value);
+  const { masked, secrets } = maskInput(behaviourSchema, value, secretPaths);
+  return {
+    actual,
+    masked: parse(behaviourSchema, masked),
+    secrets: [...Object.values(secrets), ...secretsInText(actual.agent?.beforeReset ?? "")],
+  };
 }
 
-export function secretInputs({ plan, secrets }: Rendering, behaviour: Behaviour): Pick<Inputs, "plan" | "redact"> {
-  const forHost = hostPlan(plan, behaviour);
-  const scripts = [behaviour.healthCheck?.command, behaviour.agent?.beforeReset].join("\n");
-  const redact = new Set([...secretsInPlan(forHost), ...Object.values(secrets), ...secretsInText(scripts)]);
-  return { plan: packStream(encodePlan(forHost)), redact: [...redact].sort() };
+export function secretInputs(
+  { actual, secrets }: Compilation,
+  behaviour: ParsedBehaviour,
+): Pick<Inputs, "plan" | "redact"> {
+  const redact = new Set([...Object.values(secrets), ...behaviour.secrets]);
+  return { plan: packPlan(planOf(actual, behaviour.actual)), redact: [...redact].sort() };
 }
 
 /** A hotfix is only summed up here, since it would be stored for every host. The NodeConfig shows its lines. */
-export function shownInputs(rendering: Rendering, behaviour: Behaviour): Pick<Inputs, "files" | "modes" | "settings"> {
-  const mask = masker(secretsInPlan({ settings: {}, files: rendering.plan.files, sections: [] }));
-  const { settings, sections } = hostPlan(rendering.masked, behaviour);
-  const hotfix = sections.map(
+export function shownInputs(
+  compilation: Compilation,
+  behaviour: ParsedBehaviour,
+): Pick<Inputs, "files" | "modes" | "settings"> {
+  const mask = maskerOf(compilation);
+  const plan = planOf(compilation.masked, behaviour.masked);
+  const hotfix = plan.sections.map(
     (section) =>
       `${showSection(section)}; ${section.files.length} files, ${sha256(section.files.map(encodeFile).join("")).slice(0, 12)}`,
   );
-  const { files } = rendering.masked;
   return {
-    files: byPath(files, (file) => showContent(file, mask)),
-    modes: byPath(files, ({ mode }) => mode),
-    settings: {
-      ...showSettings({ settings: { ...settings, wait: undefined }, files: [], sections: [] }, mask),
-      ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}),
-    },
+    files: byPath(plan.files, (file) => showContent(file, mask)),
+    modes: byPath(plan.files, ({ mode }) => mode),
+    settings: { ...showSettings(plan, mask), ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}) },
   };
 }

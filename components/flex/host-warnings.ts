@@ -1,16 +1,15 @@
 // What a FlexNode is asked to do, and will not have the effect that it seems to.
 import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
-import type { NodePlan } from "../../core/compile/compile";
-import { formatProblem } from "../../core/basics/problems";
+import type { CompiledSpec } from "../../core/compile/compile";
+import { formatProblem, problemIf } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import { problemIf } from "../../core/spec/rules";
 import type { Behaviour } from "./flex-node-args";
 
 const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"];
 
 /** The config has shown its own warnings, `shared`, so they are not repeated for each host. */
 export function hostWarnings(
-  { spec, warnings }: NodePlan,
+  { spec, warnings }: CompiledSpec,
   shared: readonly Problem[],
   { restart = [] }: Behaviour,
   hasNodeName: boolean,

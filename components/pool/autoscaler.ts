@@ -3,7 +3,7 @@ import { refuse } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
 import type { Contract } from "../../core/spec/contract";
 import { splitTaint } from "../../core/spec/labels";
-import { isPlaceholder } from "../../core/basics/marks";
+import { isMarked } from "../../core/basics/marks";
 import type { LiveScaleSet } from "./live";
 
 /** Remembers the `capacity` that was last asked for, to tell the user's change from an autoscaler's. */
@@ -28,7 +28,7 @@ export function nodeTemplate(contract: Contract | undefined): { tags: Record<str
   // Azure's tag names ignore letter case.
   const wanted = [...labels, ...taints];
   const kept = [...new Map(wanted.map((tag) => [tag.name.toLowerCase(), tag])).values()];
-  const lost = wanted.filter((tag) => !kept.includes(tag) && !isPlaceholder(tag.name));
+  const lost = wanted.filter((tag) => !kept.includes(tag) && !isMarked(tag.name));
   return {
     tags: Object.fromEntries(kept.map(({ name, value }) => [name, value])),
     warnings: lost.map(({ path }) => ({

@@ -3,7 +3,7 @@ import { refuse } from "../../core/basics/problems";
 import type { ClusterFacts } from "../cluster/facts";
 import { explained } from "../errors";
 import { loadNetwork } from "../peers";
-import { view } from "../config/views";
+import { evenIfUnknown } from "../config/compiled-config";
 import { membershipOf } from "./membership";
 import type { Membership } from "./membership";
 import type { NodePoolArgs } from "./node-pool-args";
@@ -23,7 +23,7 @@ export function joinCluster(
   { config, resourceGroupName, subnetId }: NodePoolArgs,
   parent: pulumi.Resource,
 ): pulumi.Output<Membership> {
-  const configTraits = view(config.rendered, ({ plan }) => traitsOf(plan.spec));
+  const configTraits = evenIfUnknown(config.compiled, ({ actual }) => traitsOf(actual.spec));
   return pulumi
     .all([facts, resourceGroupName, subnetId, configTraits])
     .apply(async ([cluster, resourceGroup, id, traits]) => {

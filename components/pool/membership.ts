@@ -1,9 +1,8 @@
 // What makes a pool's instances working members of an AKS cluster, and what is left for the user to do.
 import { AKS_LABELS } from "../../core/basics/aks-labels";
-import { refuse } from "../../core/basics/problems";
+import { problemIf, refuse } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
 import { isLabelValue } from "../../core/spec/labels";
-import { problemIf } from "../../core/spec/rules";
 import type { ClusterFacts } from "../cluster/facts";
 import { isSameName, parseSubnetId } from "./subnet";
 import type { Subnet } from "./subnet";

@@ -4,12 +4,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { customDataOf } from "../../core/custom-data/render";
 import { refuse, throwIfAny } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import { renderContract } from "../../core/compile/contract";
+import { contractFile } from "../../core/compile/contract";
 import type { Spec } from "../../core/spec/schema";
 import { explained } from "../errors";
 import { resolveInputs } from "../inputs";
-import type { RenderedSpec, Rendering } from "../config/compiled-config";
-import { exact } from "../config/views";
+import type { Compilation } from "../../core/compile/masked";
+import type { CompiledConfig } from "../config/compiled-config";
+import { onceKnown } from "../config/compiled-config";
 import { capacityToSend, checkSize } from "./autoscaler";
 import { firstBootExtension, healthExtension } from "./extensions";
 import { defaultDiskSize, securityProfile } from "./image";
@@ -29,7 +30,7 @@ import type { Traits } from "./traits";
 export interface Pool extends Pick<Derived, "name" | "location" | "adminUsername"> {
   readonly label: string;
   readonly args: NodePoolArgs;
-  readonly rendered: Promise<RenderedSpec>;
+  readonly compiled: Promise<CompiledConfig>;
   readonly traits: pulumi.Output<Traits>;
   readonly membership: pulumi.Output<Membership> | undefined;
   readonly live: pulumi.Output<LiveScaleSet | undefined>;
@@ -38,7 +39,7 @@ export interface Pool extends Pick<Derived, "name" | "location" | "adminUsername
 function userDataOf({ contract }: Spec, includeToken: boolean | undefined): string {
   if (!contract) refuse("needs a config with a contract", ["userData"]);
   const bootstrapToken = includeToken ? contract.bootstrapToken : undefined;
-  return renderContract({ ...contract, bootstrapToken }).content.toString("base64");
+  return contractFile({ ...contract, bootstrapToken }).content.toString("base64");
 }
 
 /** The user's interfaces, or else ours, in the cluster's pools. */
@@ -58,7 +59,7 @@ function askedInterfaces({ label, args, traits, membership }: Pool): pulumi.Outp
 }
 
 function ownModel(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): VirtualMachineScaleSetArgs {
-  const { label, args, rendered, traits, live } = pool;
+  const { label, args, compiled, traits, live } = pool;
   const { autoscaling, userData } = args;
   const size = pulumi
     .output({ capacity: args.capacity, min: autoscaling?.min, max: autoscaling?.max })
@@ -66,21 +67,21 @@ function ownModel(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): Vi
       explained(label, () => checkSize(known));
       return known;
     });
-  const secret = (render: (rendering: Rendering) => string): pulumi.Output<string> =>
-    pulumi.secret(exact(rendered, (rendering) => explained(label, () => render(rendering))));
+  const secret = (render: (compilation: Compilation) => string): pulumi.Output<string> =>
+    pulumi.secret(onceKnown(compiled, (compilation) => explained(label, () => render(compilation))));
   const machine = pulumi.output({ image: args.image, traits, live });
   return scaleSetArgs(args, {
     ...pool,
     capacity: pulumi.all([size, live]).apply(([known, found]) => capacityToSend(known, found)),
-    tags: tagsOf(label, args, rendered, pulumi.unsecret(interfaces.apply(poolsTag))),
+    tags: tagsOf(label, args, compiled, pulumi.unsecret(interfaces.apply(poolsTag))),
     clusterIdentityIds: pool.membership?.identityIds ?? [],
     defaultDiskSize: machine.apply((known) => defaultDiskSize(known.image, known.traits, known.live)),
     securityProfile: machine.apply((known) =>
       securityProfile(args.trustedLaunch, known.image, known.traits, known.live),
     ),
-    customData: secret(({ plan }) => customDataOf(plan)),
+    customData: secret(({ actual }) => customDataOf(actual)),
     userData: userData
-      ? secret(({ plan }) => userDataOf(plan.spec, userData !== true && userData.includeToken))
+      ? secret(({ actual }) => userDataOf(actual.spec, userData !== true && userData.includeToken))
       : undefined,
     extensionProfile: traits.apply((known) => {
       const extension = firstBootExtension(known, args.reportFirstBoot);

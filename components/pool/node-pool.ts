@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Problem } from "../../core/basics/problems";
-import { problemIf } from "../../core/spec/rules";
+import { problemIf } from "../../core/basics/problems";
 import { warnOn } from "../errors";
 import { loadCompute } from "../peers";
-import { view } from "../config/views";
+import { evenIfUnknown } from "../config/compiled-config";
 import { nodeTemplate } from "./autoscaler";
 import { joinCluster } from "./join-cluster";
 import { readLive } from "./live";
@@ -61,16 +61,16 @@ export class NodePool extends pulumi.ComponentResource {
     const location = args.location ?? cluster?.location;
 
     const membership = cluster && joinCluster(label, cluster, args, this);
-    const rendered = withPool(label, config, membership?.layer, {
+    const compiled = withPool(label, config, membership?.layer, {
       vmSize,
       subnetId,
       adminUsername,
       location: location ?? new pulumi.Config("azure-native").get("location"),
       resourceGroup: resourceGroupName,
     });
-    const traits = view(rendered, ({ plan }) => traitsOf(plan.spec));
+    const traits = evenIfUnknown(compiled, ({ actual }) => traitsOf(actual.spec));
     const live = pulumi.output({ resourceGroupName, vmScaleSetName }).apply((query) => readLive(azure, query, this));
-    const pool = { label, args, name: vmScaleSetName, location, adminUsername, rendered, traits, membership, live };
+    const pool = { label, args, name: vmScaleSetName, location, adminUsername, compiled, traits, membership, live };
     const { model, warnings } = buildModel(pool);
 
     warnOn(this, warnings);
@@ -82,7 +82,7 @@ export class NodePool extends pulumi.ComponentResource {
     if (args.autoscaling)
       warnOn(
         this,
-        view(rendered, ({ plan }) => nodeTemplate(plan.spec.contract).warnings),
+        evenIfUnknown(compiled, ({ actual }) => nodeTemplate(actual.spec.contract).warnings),
       );
 
     const scaleSet = new azure.VirtualMachineScaleSet(name, model, {

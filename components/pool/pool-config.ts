@@ -6,8 +6,8 @@ import { fieldAt, isRecord, mergeDeep } from "../../core/basics/tree";
 import { explained } from "../errors";
 import { combine, resolveInputs } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
-import { renderSpec } from "../config/compiled-config";
-import type { RenderedSpec } from "../config/compiled-config";
+import { compileConfig } from "../config/compiled-config";
+import type { CompiledConfig } from "../config/compiled-config";
 import { parseSubnetId } from "./subnet";
 import type { Subnet } from "./subnet";
 
@@ -19,7 +19,7 @@ export interface PoolFacts {
   readonly subnetId: pulumi.Input<string>;
 }
 
-const UNKNOWN_SUBNET: Subnet = {
+const UNKNOWN_SUBNET: Record<keyof Subnet, typeof UNKNOWN> = {
   subscriptionId: UNKNOWN,
   vnetResourceGroup: UNKNOWN,
   vnetName: UNKNOWN,
@@ -32,8 +32,8 @@ function provisionerLayer(spec: unknown, pool: unknown): unknown {
   if (sizes.every((size) => size !== undefined && size !== UNKNOWN) && sizes[0] !== sizes[1]) {
     refuse("differs from the pool's; leave it out of the config", ["provisioner", "vmSize"]);
   }
-  const subnetId = String(fieldAt(pool, "subnetId"));
-  const subnet = subnetId === UNKNOWN ? UNKNOWN_SUBNET : parseSubnetId(subnetId);
+  const subnetId = fieldAt(pool, "subnetId");
+  const subnet = subnetId === UNKNOWN ? UNKNOWN_SUBNET : parseSubnetId(String(subnetId));
   return { provisioner: mergeDeep(subnet, fieldAt(pool, "facts")) };
 }
 
@@ -42,10 +42,10 @@ export async function withPool(
   config: NodeConfig,
   clusterLayer: pulumi.Output<unknown> | undefined,
   { subnetId, ...facts }: PoolFacts,
-): Promise<RenderedSpec> {
-  const [base, rendered] = await Promise.all([config.resolved, config.rendered]);
-  const isAks = rendered.rendering?.plan.spec.provisioner?.kind === "aks";
-  if (!rendered.rendering || (!isAks && !clusterLayer)) return rendered;
+): Promise<CompiledConfig> {
+  const [base, compiled] = await Promise.all([config.resolved, config.compiled]);
+  const isAks = compiled.compilation?.actual.spec.provisioner?.kind === "aks";
+  if (!compiled.compilation || (!isAks && !clusterLayer)) return compiled;
   const pool = await resolveInputs({ subnetId, facts, clusterLayer });
   return explained(label, () => {
     const layers = [
@@ -55,6 +55,6 @@ export async function withPool(
     ];
     // A layer that is not known yet is left out. The custom data then stays unknown.
     const value = layers.filter(isRecord).reduce<unknown>(mergeDeep, {});
-    return renderSpec(combine(base, pool, value, []), config.sources);
+    return compileConfig(combine(base, pool, value, []), config.sources);
   });
 }

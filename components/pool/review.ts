@@ -3,7 +3,7 @@
 import { usesIgnition } from "../../core/basics/distros";
 import type { FieldPath, Findings, Problem } from "../../core/basics/problems";
 import { UNKNOWN } from "../../core/basics/marks";
-import { problemIf } from "../../core/spec/rules";
+import { problemIf } from "../../core/basics/problems";
 import { fieldAt, isList } from "../../core/basics/tree";
 import { extensionsOf } from "./extensions";
 import { isStock, STOCK_IMAGE_GB } from "./image";

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/basics/problems";
 import { explained } from "../errors";
-import type { RenderedSpec } from "../config/compiled-config";
-import { exact } from "../config/views";
+import type { CompiledConfig } from "../config/compiled-config";
+import { onceKnown } from "../config/compiled-config";
 import { CAPACITY_TAG, nodeTemplate } from "./autoscaler";
 import type { NodePoolArgs } from "./node-pool-args";
 
@@ -12,10 +12,10 @@ const MAX_TAGS = 50;
 
 function autoscalerTags(
   { clusterName, min, max }: NonNullable<NodePoolArgs["autoscaling"]>,
-  rendered: Promise<RenderedSpec>,
+  compiled: Promise<CompiledConfig>,
 ): pulumi.Output<Tags> {
-  const template = exact(rendered, ({ plan, secrets }) => {
-    const { tags } = nodeTemplate(plan.spec.contract);
+  const template = onceKnown(compiled, ({ actual, secrets }) => {
+    const { tags } = nodeTemplate(actual.spec.contract);
     return Object.keys(secrets).some((field) => /^contract\.(labels|taints)/.test(field)) ? pulumi.secret(tags) : tags;
   });
   return pulumi.all([template, clusterName, min, max]).apply(([tags, name, fewest, most]): Tags => ({
@@ -31,10 +31,10 @@ function autoscalerTags(
 export function tagsOf(
   label: string,
   args: NodePoolArgs,
-  rendered: Promise<RenderedSpec>,
+  compiled: Promise<CompiledConfig>,
   ifRoom: pulumi.Input<Tags>,
 ): pulumi.Output<Tags> {
-  const autoscaler = args.autoscaling && autoscalerTags(args.autoscaling, rendered);
+  const autoscaler = args.autoscaling && autoscalerTags(args.autoscaling, compiled);
   return pulumi.output({ own: args.tags, autoscaler, capacity: args.capacity, ifRoom }).apply((parts) => {
     const needed = { ...parts.autoscaler, ...parts.own, [CAPACITY_TAG]: String(parts.capacity ?? "unset") };
     const fitting = [{ ...needed, ...parts.ifRoom }, needed].find((tags) => Object.keys(tags).length <= MAX_TAGS);

@@ -1,5 +1,5 @@
 // The node labels that AKS and cloud-provider-azure act on.
-import { isPlaceholder } from "./marks";
+import { derive } from "./marks";
 
 export const AKS_LABELS = {
   /** AKS's DaemonSets, kube-proxy among them, run only on nodes that have it, whatever its value. */
@@ -25,7 +25,7 @@ export function clusterLabel(resourceGroup: string): Record<string, string> {
     .replace(/[^\w.-]/g, "-")
     .slice(0, 63)
     .replace(/^[_.-]+|[_.-]+$/g, "");
-  return { [AKS_LABELS.cluster]: isPlaceholder(resourceGroup) ? resourceGroup : value };
+  return { [AKS_LABELS.cluster]: derive([resourceGroup], () => value) };
 }
 
 /** Whether the API server has one of AKS's own domains, in any Azure cloud. */

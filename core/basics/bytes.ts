@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { gunzipSync } from "node:zlib";
-import { gzip as portableGzip } from "pako";
+import { constants, Deflate } from "pako";
 import { MIB } from "./limits";
 import { refuse } from "./problems";
 
@@ -9,9 +9,14 @@ export function sha256(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-/** Node's own zlib gives other bytes on other platforms and releases; pako is pinned. */
-export function gzip(content: string | Uint8Array): Buffer {
-  return Buffer.from(portableGzip(content, { level: 9 }));
+/**
+ * Node's own zlib gives other bytes on other platforms and releases; pako is pinned. Each part gets
+ * code tables of its own, which pays when the parts are different kinds of text.
+ */
+export function gzip(...parts: readonly (string | Uint8Array)[]): Buffer {
+  const deflate = new Deflate({ level: 9, gzip: true });
+  parts.forEach((part, index) => deflate.push(part, index < parts.length - 1 ? constants.Z_BLOCK : constants.Z_FINISH));
+  return Buffer.from(deflate.result);
 }
 
 export function isGzip(content: Uint8Array): boolean {

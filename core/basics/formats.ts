@@ -1,6 +1,6 @@
 // The text formats that node files are written in.
 import { Document, visit } from "yaml";
-import { isPlaceholder } from "./marks";
+import { derive } from "./marks";
 import { isRecord, mapTree, sortKeys } from "./tree";
 
 /** Text that YAML 1.1 and 1.2 both read as text. Anything else is quoted. */
@@ -28,5 +28,9 @@ export function toLines(...lines: readonly string[]): string {
 }
 
 export function toBase64(text: string): string {
-  return isPlaceholder(text) ? text : Buffer.from(text).toString("base64");
+  return derive([text], () => Buffer.from(text).toString("base64"));
+}
+
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -1,4 +1,5 @@
-import { maskTokens } from "./token";
+import { showMarks } from "./marks";
+import { maskText } from "./secret-text";
 
 /** Where a value sits in a spec: keys and list positions, from the top. */
 export type FieldPath = readonly (string | number)[];
@@ -30,8 +31,8 @@ export function formatField(path: FieldPath): string {
 
 export function formatProblem({ path, message, file, line }: Problem): string {
   const place = [file, line].filter((part) => part !== undefined).join(":");
-  // A token can turn up where a key or a path should be.
-  return maskTokens([place, formatField(path), message].filter((part) => part !== "").join(": "));
+  // A token or a signed URL can turn up where a key or a path should be.
+  return maskText(showMarks([place, formatField(path), message].filter((part) => part !== "").join(": ")));
 }
 
 /** Invalid input. Nothing was changed. */
@@ -48,6 +49,10 @@ export class SpecError extends Error {
 
 export function refuse(message: string, path: FieldPath = []): never {
   throw new SpecError([{ path, message }]);
+}
+
+export function problemIf(condition: unknown, path: FieldPath, message: string): Problem[] {
+  return condition ? [{ path, message }] : [];
 }
 
 export function throwIfAny(problems: readonly Problem[]): void {

@@ -1,101 +1,87 @@
 // From a spec to everything that a node is given, whichever way it travels.
 import { compareText } from "../basics/bytes";
-import { NO_HOTFIX, selectHotfix } from "../hotfix/select";
-import type { SelectedHotfix } from "../hotfix/select";
 import { collect, startsWith, throwIfAny } from "../basics/problems";
-import type { FieldPath, Problem } from "../basics/problems";
-import { POOL_FACTS } from "./provisioners/aks";
-import { renderContract } from "./contract";
-import { renderOrdering } from "./nspawn";
-import { renderProvisioner } from "./provisioners/index";
-import { checkContent } from "../spec/files";
-import { parseSpec } from "../spec/parse";
-import { checkRules } from "../spec/rules";
-import type { Spec } from "../spec/schema";
+import type { Problem } from "../basics/problems";
+import { NO_HOTFIX } from "../hotfix/select";
+import type { SelectedHotfix } from "../hotfix/select";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
-import type { Claim } from "../plan/conflicts";
-import { switchedOn } from "../plan/plan";
-import type { Plan, PlanFile, Settings } from "../plan/plan";
-import { diskSources, readContent } from "./sources";
+import type { Plan, PlanFile } from "../plan/plan";
+import { parseSpec } from "../spec/parse";
+import type { Spec } from "../spec/schema";
+import { contract } from "./contract";
+import { filesFrom } from "./contributor";
+import type { ContributedFile, Contribution, Contributor } from "./contributor";
+import { files } from "./files";
+import { hotfix } from "./hotfix";
+import { nspawn } from "./nspawn";
+import { provisioner } from "./provisioners";
+import { diskSources } from "./sources";
 import type { Sources } from "./sources";
 
-export interface NodePlan {
+/** A clash between two files is blamed on the later one, so what the user cannot change comes first. */
+const CONTRIBUTORS: readonly Contributor[] = [contract, provisioner, nspawn, files, hotfix];
+
+export interface CompiledSpec {
   readonly spec: Spec;
-  /** The configuration, sorted by path. */
-  readonly files: readonly PlanFile[];
+  /** With its files sorted by path, and no hotfix sections yet: those depend on how it travels. */
+  readonly plan: Plan<PlanFile>;
   readonly hotfix: SelectedHotfix;
-  readonly settings: Settings;
   readonly warnings: readonly Problem[];
 }
 
-function readFiles(spec: Spec, sources: Sources, budget: PlanBudget, problems: Problem[]): PlanFile[] {
-  return spec.files.flatMap((file, index): PlanFile[] => {
-    if (budget.isSpent) return [];
-    const content = collect(problems, ["files", index], () => budget.spend(checkContent(readContent(file, sources))));
-    const mode = file.permissions ?? (file.secret ? "0600" : "0644");
-    return content ? [{ path: file.path, mode, kind: file.secret ? "secret-file" : "file", content }] : [];
-  });
-}
-
-function claimsOf(files: readonly PlanFile[], field: FieldPath): Claim[] {
-  return files.map(({ path }) => ({ path, field }));
-}
-
-/**
- * Validates a spec and renders its files.
- * @throws SpecError with every problem
- */
-export function planNode(input: unknown, sources: Sources = diskSources()): NodePlan {
-  const { spec, problems: invalidFields } = parseSpec(input);
-  const provisioned = renderProvisioner(spec, sources);
-  const rules = checkRules(spec);
-  const problems = [...rules.problems, ...provisioned.problems];
-  const contractFiles = spec.contract ? [renderContract(spec.contract), ...provisioned.files] : [];
-  const ordering = renderOrdering(spec);
-
-  const hotfix = collect(problems, ["hotfix"], () => selectHotfix(spec, sources)) ?? NO_HOTFIX;
-  const hotfixFiles = hotfix.own?.files ?? [];
+function checkTogether(all: readonly ContributedFile[], { distro }: Spec): Problem[] {
+  const problems = findConflicts(
+    all.map(({ file, field }) => ({ path: file.path, field })),
+    distro,
+  );
   const budget = new PlanBudget();
-  collect(problems, [], () => {
-    for (const file of [...contractFiles, ...ordering, ...hotfixFiles]) budget.spend(file.content);
-  });
-  const userFiles = readFiles(spec, sources, budget, problems);
+  for (const { file, field } of all)
+    if (!budget.isSpent) collect(problems, field.slice(0, 2), () => budget.spend(file.content));
+  return problems;
+}
 
-  const claims = [
-    ...claimsOf(contractFiles, ["contract"]),
-    ...claimsOf(ordering, ["nspawn"]),
-    ...spec.files.map(({ path }, index) => ({ path, field: ["files", index, "path"] })),
-    ...claimsOf(hotfixFiles, ["hotfix"]),
-  ];
-  problems.push(...findConflicts(claims, spec.distro));
-
-  // A rule that trips over a field's stand-in says nothing new.
-  const isNew = ({ path }: Problem): boolean => !invalidFields.some((invalid) => startsWith(path, invalid.path));
-  throwIfAny([...invalidFields, ...problems.filter(isNew)]);
+function assemble(spec: Spec, parts: readonly Contribution[]): Plan<PlanFile> {
+  const { imageVersion, customImage } = spec;
   return {
-    spec,
-    files: [...contractFiles, ...ordering, ...userFiles].sort((a, b) => compareText(a.path, b.path)),
-    hotfix,
-    settings: { ...provisioned.settings, ...hotfixSettings(spec) },
-    warnings: [...rules.warnings, ...provisioned.warnings, ...hotfix.warnings],
+    files: parts
+      .flatMap((part) => part.files ?? [])
+      .map(({ file }) => file)
+      .sort((a, b) => compareText(a.path, b.path)),
+    units: parts.flatMap((part) => part.units ?? []),
+    actions: parts.flatMap((part) => part.actions ?? []),
+    requirements: parts.flatMap((part) => part.requirements ?? []),
+    controller: parts.find((part) => part.controller)?.controller,
+    hotfix: spec.hotfix && { imageVersion, customImage, required: spec.hotfix.required },
+    sections: [],
   };
 }
 
-function hotfixSettings({ hotfix, imageVersion, customImage }: Spec): Settings {
-  return hotfix ? { image: imageVersion, custom: switchedOn(customImage), required: switchedOn(hotfix.required) } : {};
+/**
+ * Validates a spec, in which any value may be `UNKNOWN`, and makes its plan. Returns nothing when too little is known.
+ * @throws SpecError with every problem
+ */
+export function compileIfKnown(input: unknown, sources: Sources): CompiledSpec | undefined {
+  const { spec, problems: invalid, standIns, guessed } = parseSpec(input);
+  const able = CONTRIBUTORS.filter(({ reads }) => !reads.some((field) => guessed.has(field)));
+  const parts = able.map((contributor) => contributor.contribute(spec, sources));
+  const selected = parts.find((part) => part.hotfix)?.hotfix ?? NO_HOTFIX;
+  const all = [...parts.flatMap((part) => part.files ?? []), ...filesFrom("hotfix", selected.own?.files ?? [])];
+
+  // A rule that trips over a stand-in says nothing of the user's spec.
+  const isReal = ({ path }: Problem): boolean => !standIns.some((standIn) => startsWith(path, standIn));
+  const problems = [...parts.flatMap((part) => part.problems ?? []), ...checkTogether(all, spec)];
+  throwIfAny([...invalid, ...problems.filter(isReal)]);
+  if (guessed.size > 0 || parts.some((part) => part.isUnknown)) return undefined;
+  const warnings = parts.flatMap((part) => part.warnings ?? []).filter(isReal);
+  return { spec, plan: assemble(spec, parts), hotfix: selected, warnings };
 }
 
-/** The plan as it goes over SSH or into a folder: whole files, for any distro. */
-export function directPlan(plan: NodePlan): Plan {
-  throwIfAny(leftToPool(plan));
-  return { settings: plan.settings, files: plan.files, sections: plan.hotfix.everyDistro() };
-}
-
-/** What an `aks` spec leaves to its `NodePool`. Without one, these are problems. */
-export function leftToPool({ spec: { provisioner } }: NodePlan): Problem[] {
-  const missing = provisioner?.kind === "aks" ? POOL_FACTS.filter((field) => provisioner[field] === undefined) : [];
-  return missing.map((field) => ({
-    path: ["provisioner", field],
-    message: "is required, unless a NodePool fills it in",
-  }));
+/**
+ * Validates a spec and makes its plan.
+ * @throws SpecError with every problem
+ */
+export function compile(input: unknown, sources: Sources = diskSources()): CompiledSpec {
+  const compiled = compileIfKnown(input, sources);
+  if (!compiled) throw new Error("a spec with unknown values cannot be compiled");
+  return compiled;
 }

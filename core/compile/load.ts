@@ -3,8 +3,9 @@ import { jsonSchemaOf, schemasAt } from "../input/json-schema";
 import { decodeText, readBytes } from "../input/read";
 import { YamlDocument } from "../input/yaml";
 import type { ScalarRule } from "../input/yaml";
-import { planNode } from "./compile";
-import type { NodePlan } from "./compile";
+import { isUrl } from "../spec/fields";
+import { compile } from "./compile";
+import type { CompiledSpec } from "./compile";
 import { formatField, startsWith } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
 import { mapTree } from "../basics/tree";
@@ -42,18 +43,21 @@ function specScalarRule(): ScalarRule {
 
 function anchorPaths(input: unknown, folder: string): unknown {
   return mapTree(input, (value, path) =>
-    typeof value === "string" && value !== "" && /^(hotfix\.path|files\[\d+\]\.source)$/.test(formatField(path))
+    typeof value === "string" &&
+    value !== "" &&
+    !isUrl(value) &&
+    /^(hotfix\.path|files\[\d+\]\.source)$/.test(formatField(path))
       ? resolve(folder, value)
       : value,
   );
 }
 
-/** Plans a spec file and hands the plan to `use`. Problems and warnings get their lines. */
-export function withSpecFile<T>(file: string, use: (plan: NodePlan) => T, bytes: Buffer = readBytes(file)): T {
+/** Compiles a spec file and hands the result to `use`. Problems and warnings get their lines. */
+export function withSpecFile<T>(file: string, use: (compiled: CompiledSpec) => T, bytes: Buffer = readBytes(file)): T {
   const document = new YamlDocument(decodeText(bytes, file), file, specScalarRule());
   return document.interpret((value) => {
-    const plan = planNode(anchorPaths(value, dirname(file)));
-    return use({ ...plan, warnings: plan.warnings.map((warning) => document.locate(warning)) });
+    const compiled = compile(anchorPaths(value, dirname(file)));
+    return use({ ...compiled, warnings: compiled.warnings.map((warning) => document.locate(warning)) });
   });
 }
 
@@ -62,5 +66,5 @@ export function withSpecFile<T>(file: string, use: (plan: NodePlan) => T, bytes:
  * @throws SpecError with every problem, each with its field and line
  */
 export function loadSpec(path: string): Spec {
-  return withSpecFile(path, (plan) => plan.spec);
+  return withSpecFile(path, ({ spec }) => spec);
 }

@@ -4,10 +4,12 @@ import { textFile } from "../plan/plan";
 import type { PlanFile } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import { toLines } from "../basics/formats";
+import { filesFrom } from "./contributor";
+import type { Contributor } from "./contributor";
 
 const AFTER_UDEV = ["[Unit]", "Wants=systemd-udev-settle.service", "After=systemd-udev-settle.service"];
 
-export function renderOrdering({ nspawn, distro }: Spec): PlanFile[] {
+function orderingFiles({ nspawn, distro }: Spec): PlanFile[] {
   if (!nspawn?.additionalRequiredServices.length) return [];
   // The flex agent deletes a machine's drop-in folder under /etc at each repave, and its preflight
   // fails if one is there. Where /usr is read-only the agent cannot be installed, so /etc is safe.
@@ -17,3 +19,11 @@ export function renderOrdering({ nspawn, distro }: Spec): PlanFile[] {
   const required = nspawn.additionalRequiredServices.flatMap((service) => [`Requires=${service}`, `After=${service}`]);
   return [...nspawn.machines.map((machine) => dropIn(machineUnit(machine), required)), dropIn(UNITS.flexAgent, [])];
 }
+
+export const nspawn: Contributor = {
+  reads: ["nspawn", "distro"],
+  contribute: (spec) => ({
+    files: filesFrom("nspawn", orderingFiles(spec)),
+    requirements: spec.nspawn?.additionalRequiredServices.map((unit) => ({ kind: "service", unit })),
+  }),
+};

@@ -1,4 +1,4 @@
-// The only way in which planning reaches the disk.
+// The only way in which compiling reaches the disk.
 import { resolve } from "node:path";
 import { loadHotfix } from "../hotfix/load";
 import type { HotfixSource } from "../hotfix/load";
@@ -6,7 +6,7 @@ import { readBytes } from "../input/read";
 import { memoise } from "../basics/memoise";
 import { refuse } from "../basics/problems";
 import type { FileSpec } from "../spec/files";
-import { isPlaceholder } from "../basics/marks";
+import { derive } from "../basics/marks";
 
 export interface Sources {
   file(path: string): Buffer;
@@ -21,5 +21,6 @@ export function diskSources(): Sources {
 export function readContent({ content, source }: FileSpec, sources: Sources): Buffer {
   if (source === undefined) return Buffer.from(content ?? refuse("needs content or source"));
   if (content !== undefined) refuse("has both content and source; keep one");
-  return isPlaceholder(source) ? Buffer.from(source) : sources.file(source);
+  const read = derive([source], () => sources.file(source));
+  return typeof read === "string" ? Buffer.from(read) : read;
 }

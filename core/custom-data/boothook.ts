@@ -1,11 +1,12 @@
 // For cloud-init: a boothook, which runs earliest. cloud-init cuts the first line before it runs the rest.
 import { gunzip, gzip, isGzip } from "../basics/bytes";
 import { MAX_BOOT_SCRIPT_BYTES } from "../basics/limits";
+import type { BootScript } from "./boot-script";
 
 const FIRST_LINE = "#cloud-boothook\n";
 
-export function wrapInBoothook(script: string): Buffer {
-  return gzip(FIRST_LINE + script);
+export function wrapInBoothook([code, plan]: BootScript): Buffer {
+  return gzip(FIRST_LINE + code, plan);
 }
 
 export function unwrapBoothook(data: Buffer): string | undefined {

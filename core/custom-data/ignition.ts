@@ -6,6 +6,7 @@ import { dependentUnits, NODE_PATHS } from "../basics/node-paths";
 import { toLines } from "../basics/formats";
 import type { Spec } from "../spec/schema";
 import { BOOT_MARKER } from "./boot-script";
+import type { BootScript } from "./boot-script";
 
 const SCRIPT_PATH = `${NODE_PATHS.state}/first-boot`;
 const UNIT_NAME = "aks-bootstrap.service";
@@ -30,13 +31,13 @@ function unit(spec: Spec): string {
   );
 }
 
-export function wrapInIgnition(script: string, spec: Spec): Buffer {
+export function wrapInIgnition(script: BootScript, spec: Spec): Buffer {
   // Links rather than `enabled`, which is only a preset and lost on an image that has a machine id.
   const linkFolders = [
     "multi-user.target.wants",
     ...dependentUnits(spec.nspawn?.machines).map((name) => `${name}.requires`),
   ];
-  const contents = { compression: "gzip", source: DATA_URL + gzip(script).toString("base64") };
+  const contents = { compression: "gzip", source: DATA_URL + gzip(...script).toString("base64") };
   const config = {
     ignition: { version: "3.3.0" },
     storage: {

@@ -3,12 +3,13 @@ import { gzip, sha256 } from "../basics/bytes";
 import { usesIgnition } from "../basics/distros";
 import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../basics/limits";
 import type { Plan } from "../plan/plan";
-import { leftToPool, planNode } from "../compile/compile";
-import type { NodePlan } from "../compile/compile";
+import { compile } from "../compile/compile";
+import { bootPlan, leftToPool } from "../compile/delivery";
+import type { CompiledSpec } from "../compile/compile";
 import { encodeFile, encodePlan } from "../plan/stream";
 import { refuse, throwIfAny } from "../basics/problems";
 import type { Spec, SpecInput } from "../spec/schema";
-import { bootPlan } from "./boot-plan";
+import type { BootScript } from "./boot-script";
 import { renderBootScript } from "./boot-script";
 import { wrapInBoothook } from "./boothook";
 import type { Unpacked } from "./decode";
@@ -49,25 +50,25 @@ export function formatOf({ distro }: Spec): Unpacked["format"] {
 
 /** Changes when the wrapping around the applier and the plan does, for this spec or by a new release. */
 export function envelopeDigest(spec: Spec): string {
-  return sha256(wrap(renderBootScript("").replace(APPLIER, ""), spec)).slice(0, 12);
+  return sha256(wrap(renderBootScript("", spec.provisioner?.kind === "aks", ""), spec)).slice(0, 12);
 }
 
-function wrap(script: string, spec: Spec): Buffer {
+function wrap(script: BootScript, spec: Spec): Buffer {
   return formatOf(spec) === "ignition" ? wrapInIgnition(script, spec) : wrapInBoothook(script);
 }
 
 /** Packs a plan that may still lack what its pool knows, which is enough to check its size. */
-export function packCustomData(nodePlan: NodePlan): string {
-  const plan = bootPlan(nodePlan);
-  const script = renderBootScript(encodePlan(plan));
-  const customData = wrap(script, nodePlan.spec).toString("base64");
+export function packCustomData(compiled: CompiledSpec): string {
+  const plan = bootPlan(compiled);
+  const script = renderBootScript(encodePlan(plan), plan.controller !== undefined);
+  const customData = wrap(script, compiled.spec).toString("base64");
   if (customData.length > MAX_CUSTOM_DATA_CHARACTERS) refuseSize(plan, customData.length.toLocaleString("en-US"));
   return customData;
 }
 
-export function customDataOf(nodePlan: NodePlan): string {
-  throwIfAny(leftToPool(nodePlan));
-  return packCustomData(nodePlan);
+export function customDataOf(compiled: CompiledSpec): string {
+  throwIfAny(leftToPool(compiled));
+  return packCustomData(compiled);
 }
 
 /**
@@ -75,5 +76,5 @@ export function customDataOf(nodePlan: NodePlan): string {
  * @throws SpecError with every problem
  */
 export function renderCustomData(spec: SpecInput): string {
-  return customDataOf(planNode(spec));
+  return customDataOf(compile(spec));
 }

@@ -2,6 +2,7 @@
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro } from "../basics/distros";
 import type { PlanFile } from "../plan/plan";
+import { encodeHosted } from "../plan/stream";
 import { refuse } from "../basics/problems";
 import { toJson } from "../basics/formats";
 import { findChanges } from "./changes";
@@ -12,7 +13,7 @@ import { Repository } from "./git";
 import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
 import type { BuildRecord, HotfixPackage } from "./package";
 import { renderPayload } from "./payload";
-import { movePointer, sectionStream, writePackage } from "./publish";
+import { movePointer, writePackage } from "./publish";
 import { agentBakerMap, readSourceMap } from "./source-map";
 import { formatVersion } from "./versions";
 import type { Version } from "./versions";
@@ -81,8 +82,8 @@ function renderPackage(version: Version, changes: readonly Change[], record: Bui
     const section = { distros: [distro], ...version, files: own.map(({ file }) => file) };
     const deltas = own.map(({ file, old }) => toDelta(file, old));
     files.set(payloadName(distro), renderPayload(section.files));
-    files.set(streamName(distro, "plan"), sectionStream([section]));
-    files.set(streamName(distro, "delta"), sectionStream([{ ...section, files: deltas }]));
+    files.set(streamName(distro, "plan"), encodeHosted([section]));
+    files.set(streamName(distro, "delta"), encodeHosted([{ ...section, files: deltas }]));
   }
   return files;
 }

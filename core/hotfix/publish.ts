@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { compareText } from "../basics/bytes";
 import { AKS_DISTROS } from "../basics/distros";
 import type { Section } from "../plan/plan";
-import { encodePlan } from "../plan/stream";
+import { encodeHosted } from "../plan/stream";
 import { refuse } from "../basics/problems";
 import { toJson } from "../basics/formats";
 import { Channel, POINTER_FILE } from "./channel";
@@ -18,10 +18,6 @@ function replaceFile(file: string, text: string): void {
   if (existsSync(file) && readFileSync(file, "utf8") === text) return;
   writeFileSync(`${file}.tmp`, text, { flush: true });
   renameSync(`${file}.tmp`, file);
-}
-
-export function sectionStream(sections: readonly Section[]): string {
-  return encodePlan({ settings: {}, files: [], sections });
 }
 
 export function writePackage(channel: Channel, version: Version, files: ReadonlyMap<string, string>): void {
@@ -53,7 +49,7 @@ export function movePointer(channel: Channel, base: string, version: Version | u
   const others = channel.current.filter((current) => current.base !== base);
   const current = [...others, ...(version ? [version] : [])].sort((a, b) => compareText(a.base, b.base));
   const hotfixes = Object.fromEntries(current.map((each) => [each.base, formatVersion(each)]));
-  const index = sectionStream(current.flatMap((each) => hostedSections(channel, each)));
+  const index = encodeHosted(current.flatMap((each) => hostedSections(channel, each)));
 
   mkdirSync(channel.folder, { recursive: true });
   // Nodes check digests, so git must not convert the channel's line endings.

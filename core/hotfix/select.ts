@@ -1,13 +1,11 @@
-// Which of a hotfix source's files a node is offered. The node has the last word: see applier/hotfix.sh.
+// Which of a hotfix source's files a node is offered. The node makes the final choice: see applier/hotfix.sh.
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro, Distro } from "../basics/distros";
 import type { PlanFile, Section, StreamFile } from "../plan/plan";
-import type { Sources } from "../compile/sources";
-import { refuse } from "../basics/problems";
+import { problemIf, refuse } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import type { HotfixSpec } from "../spec/hotfix";
-import { isPlaceholder } from "../basics/marks";
-import { problemIf } from "../spec/rules";
+import { isMarked } from "../basics/marks";
 import type { Spec } from "../spec/schema";
 import { Channel } from "./channel";
 import type { HotfixSource } from "./load";
@@ -98,12 +96,25 @@ function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Problem {
   };
 }
 
-export function selectHotfix(spec: Spec, sources: Sources): SelectedHotfix {
-  const { hotfix, distro, imageVersion = "" } = spec;
-  if (!hotfix || isPlaceholder(hotfix.path) || isPlaceholder(imageVersion)) return NO_HOTFIX;
-  const source = sources.hotfix(hotfix.path);
+/** Any current version may turn out to be the one, so each file that one of them has is there, with unknown content. */
+function fromUnknownVersion(channel: Channel, distro: AksDistro, imageVersion: string): SelectedHotfix {
+  const offered = offerAll(channel).filter(({ distros }) => distros.includes(distro));
+  const files = offered
+    .flatMap((section) => section.files)
+    .map((file) => ({ ...file, content: Buffer.from(imageVersion) }));
+  const own = {
+    distros: [distro],
+    base: imageVersion,
+    files: [...new Map(files.map((file) => [file.path, file])).values()],
+  };
+  return { own, delivered: own, everyDistro: () => [own], warnings: [] };
+}
+
+export function selectHotfix(spec: Spec, hotfix: HotfixSpec, source: HotfixSource): SelectedHotfix {
+  const { distro, imageVersion = "" } = spec;
   if (Array.isArray(source)) return fromPayload(source, spec, hotfix);
   if (distro === "other") refuse("must be a single payload file with distro: other", ["path"]);
+  if (source instanceof Channel && isMarked(imageVersion)) return fromUnknownVersion(source, distro, imageVersion);
 
   const pack =
     source instanceof Channel

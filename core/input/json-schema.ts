@@ -4,9 +4,14 @@ import type { FieldPath } from "../basics/problems";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
+const converted = new WeakMap<z.ZodType, JsonSchema>();
+
 /** The shape as it is written. Bytes have no JSON form, so they are left unconstrained. */
 export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
-  return z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" });
+  const json =
+    converted.get(schema) ?? z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" });
+  converted.set(schema, json);
+  return json;
 }
 
 /** The schemas that may apply one step down, through any unions. */

@@ -4,7 +4,6 @@ import type { Distro } from "../basics/distros";
 import { MAX_PLAN_BYTES, MAX_PLAN_FILES, MIB } from "../basics/limits";
 import { formatField, refuse } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
-import { isPlaceholder } from "../basics/marks";
 
 /** A path, and the field that asks for it. */
 export interface Claim {
@@ -21,7 +20,7 @@ export function findConflicts(claims: readonly Claim[], distro: Distro): Problem
   const problems: Problem[] = [];
   const files = new Map<string, Claim>();
   const folders = new Map<string, Claim>();
-  for (const claim of claims.filter(({ path }) => !isPlaceholder(path))) {
+  for (const claim of claims) {
     const { path, field } = claim;
     const blame = (message: string): number => problems.push({ path: field, message: `${path} ${message}` });
     const twin = files.get(path);

@@ -1,4 +1,5 @@
 import { APPLIER } from "../../applier/text";
+import { shellQuote } from "../basics/formats";
 
 export type RunMode = "apply" | "dry-run";
 
@@ -7,8 +8,4 @@ export function applierInput(mode: RunMode, root: string | undefined, stream: st
   // From a pipe, bash reads a script one byte at a time, but `read -N` takes it whole.
   const load = `read -rN ${APPLIER.length} applier && eval "$applier"; exit 2`;
   return `set -- ${mode} ${shellQuote(root ?? "")}; ${load}\n${APPLIER}${stream}`;
-}
-
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -40,41 +40,95 @@ export interface Section<File extends StreamFile = StreamFile> {
   readonly files: readonly File[];
 }
 
-export const SETTING_NAMES = [
-  "image",
-  "custom",
-  "required",
-  "url",
-  "query",
-  "curlrc",
-  "seconds",
-  "follow",
-  "start",
-  "kubelet",
-  "controller",
-  "launcher",
-  "owner",
-  "formerly",
-  "requires",
-  "restart",
-  "refresh",
-  "check",
-  "patience",
-  "wait",
-  "recovery",
-] as const;
-
-/** A list is tab-separated, and a switch is on when it is present. */
-export type Settings = { readonly [Name in (typeof SETTING_NAMES)[number]]?: string };
-
-export interface Plan {
-  readonly settings: Settings;
-  readonly files: readonly StreamFile[];
-  readonly sections: readonly Section[];
+/** Where a node gets a hosted hotfix from. */
+export interface Download {
+  /** The channel's folder. */
+  readonly url: string;
+  /** With its `?`. It may be a signature. */
+  readonly query?: string;
+  readonly proxy?: string;
+  readonly noProxy: readonly string[];
+  readonly timeoutSeconds: number;
+  /** Whether the channel's index decides, rather than the plan's own sections. */
+  readonly follow: boolean;
 }
 
-export function switchedOn(on: boolean | undefined): string | undefined {
-  return on ? "1" : undefined;
+export interface HotfixOptions {
+  /** Counts only when the node does not report its own. */
+  readonly imageVersion?: string;
+  readonly customImage: boolean;
+  readonly required: boolean;
+  readonly download?: Download;
+}
+
+/** A unit that is to be enabled and running. */
+export interface PlanUnit {
+  readonly name: string;
+}
+
+export const ACTION_KINDS = ["restart", "try-restart"] as const;
+
+/** What follows a change to any file, and follows a rollback again. `try-restart` starts no unit that is stopped. */
+export interface Action {
+  readonly kind: (typeof ACTION_KINDS)[number];
+  readonly unit: string;
+}
+
+/** A missing service is refused, and a missing kubelet is a warning. */
+export type Requirement =
+  { readonly kind: "service"; readonly unit: string } | { readonly kind: "kubelet"; readonly paths: readonly string[] };
+
+/** What provisions the node once its files are in place. */
+export interface Controller {
+  readonly unit: string;
+  /** Whether the image's launcher script, if it has one, starts it instead of the unit. */
+  readonly viaLauncher: boolean;
+}
+
+export interface HealthCheck {
+  readonly command: string;
+  readonly timeoutSeconds: number;
+}
+
+/** Whose files these are in the node's ledger. Without an owner nothing is recorded, or given back. */
+export interface Owner {
+  readonly id: string;
+  /** For people. Two resources in different backends may have the same. */
+  readonly name: string;
+  /** The names under which a ledger of version 1, which has no ids, may hold this owner's files. */
+  readonly formerNames: readonly string[];
+  /** Whether this is its last plan, which also leaves its units as they were found. */
+  readonly isLeaving?: boolean;
+}
+
+export interface Plan<File extends StreamFile = StreamFile> {
+  readonly files: readonly File[];
+  readonly units: readonly PlanUnit[];
+  readonly actions: readonly Action[];
+  readonly requirements: readonly Requirement[];
+  readonly sections: readonly Section[];
+  readonly hotfix?: HotfixOptions;
+  readonly controller?: Controller;
+  readonly healthCheck?: HealthCheck;
+  readonly owner?: Owner;
+  /** How long to wait for another applier. */
+  readonly lockTimeoutSeconds?: number;
+  /** The text of the unit that rolls an open transaction back at boot. */
+  readonly recoveryUnit?: string;
+}
+
+export const EMPTY_PLAN: Plan<never> = { files: [], units: [], actions: [], requirements: [], sections: [] };
+
+export function unitsOf({ actions }: Plan, kind: Action["kind"]): string[] {
+  return actions.filter((action) => action.kind === kind).map(({ unit }) => unit);
+}
+
+export function requiredServicesOf({ requirements }: Plan): string[] {
+  return requirements.flatMap((requirement) => (requirement.kind === "service" ? requirement.unit : []));
+}
+
+export function allFiles({ files, sections }: Plan): StreamFile[] {
+  return [...files, ...sections.flatMap((section) => section.files)];
 }
 
 export function textFile(path: string, mode: string, text: string): PlanFile {

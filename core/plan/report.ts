@@ -1,49 +1,85 @@
-// What the applier answers: the lines of its status file, and then what a health check printed.
+// What the applier answers: the lines of its status file, each with a code where a program may need one.
+
+const ACTIONS = [
+  "applied",
+  "unchanged",
+  "skipped",
+  "selected",
+  "ignored",
+  "pending",
+  "warning",
+  "refused",
+  "failed",
+  "restored",
+  "mixed",
+] as const;
+
+export const REPORT_CODES = [
+  // The owner had no file on this host, so it is new to us or has been rebuilt.
+  "first-claim",
+  "taken-over",
+  // Why a plan is refused.
+  "unreadable",
+  "locked",
+  "bad-folder",
+  "not-a-file",
+  "same-file",
+  "wrong-base",
+  "claimed",
+  "missing-service",
+  "no-download",
+  // Why there is no hotfix.
+  "no-hotfix",
+  "image-unknown",
+  "check-failed",
+  "unit-not-restored",
+] as const;
+
+export type ReportCode = (typeof REPORT_CODES)[number];
 
 export interface ReportLine {
-  /** `applied`, `unchanged`, `skipped`, `restored`, `refused`, `failed` and so on; `message` for a tool's own words. */
-  readonly action: string;
+  /** A `message` is a tool's own words. */
+  readonly action: (typeof ACTIONS)[number] | "message";
   /** A path, a unit or a step. */
   readonly subject: string;
+  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`. */
   readonly reason: string;
+  readonly code?: ReportCode;
 }
 
 export interface Report {
   readonly exitCode: number;
   readonly lines: readonly ReportLine[];
+  /** The end of what a failed health check printed. */
   readonly checkOutput: string;
 }
 
 export const EXIT = { ok: 0, refused: 2, restored: 3, mixed: 4 } as const;
 
-const FRAME = /^#aks-bootstrap-status\t1\n(.*?)^#exit\t(\d+)\n(.*)/ms;
+const FRAME = /^#aks-bootstrap-status\t1\n(.*?)^#exit\t(\d+)\n/ms;
+const OUTPUT = "#output\t";
 
 function parseLine(line: string): ReportLine {
-  const [action = "", subject, reason = ""] = line.split("\t");
-  return subject === undefined ? { action: "message", subject: line, reason } : { action, subject, reason };
+  const [typed, subject, reason = "", tag] = line.split("\t");
+  const action = ACTIONS.find((known) => known === typed);
+  const code = REPORT_CODES.find((known) => `#${known}` === tag);
+  if (!action || subject === undefined) return { action: "message", subject: line, reason: "" };
+  return { action, subject, reason, ...(code && { code }) };
 }
 
 /** Finds the report among whatever a login shell printed. Without a whole one, the outcome is unknown. */
 export function parseReport(output: string): Report | undefined {
-  const [, body, exitCode, checkOutput = ""] = FRAME.exec(output) ?? [];
+  const [, body, exitCode] = FRAME.exec(output) ?? [];
   if (body === undefined) return undefined;
-  return { exitCode: Number(exitCode), lines: body.split("\n").filter(Boolean).map(parseLine), checkOutput };
+  const lines = body.split("\n").filter(Boolean);
+  const encoded = lines.find((line) => line.startsWith(OUTPUT))?.slice(OUTPUT.length) ?? "";
+  return {
+    exitCode: Number(exitCode),
+    lines: lines.filter((line) => !line.startsWith(OUTPUT)).map(parseLine),
+    checkOutput: Buffer.from(encoded, "base64").toString(),
+  };
 }
 
-export function formatLine({ action, subject, reason }: ReportLine): string {
-  return `${action === "message" ? "" : `${action} `}${subject}${reason && `: ${reason}`}`;
-}
-
-export function describeFailure({ exitCode, lines, checkOutput }: Report): string {
-  const outcome =
-    {
-      [EXIT.refused]: "The plan was refused, and nothing was touched.",
-      [EXIT.restored]: "The change failed, and everything was restored.",
-      [EXIT.mixed]: "The change failed and could not be undone: the node holds a mix of old and new files.",
-    }[exitCode] ?? `The applier ended with exit code ${exitCode}.`;
-  const details = lines
-    .filter(({ action }) => action !== "unchanged")
-    .map((line) => formatLine(line).replace(/(?<=^failed health check: )exit code (124|137)$/, "timed out"));
-  const printed = checkOutput.trim() && `The health check printed:\n${checkOutput.trimEnd()}`;
-  return [outcome, ...details, printed].filter(Boolean).join("\n");
+export function hasCode({ lines }: Report, code: ReportCode): boolean {
+  return lines.some((line) => line.code === code);
 }

@@ -1,10 +1,12 @@
 // The applier's input. It is ASCII, and every line starts with #, so bash could never run it.
 import { isText, sha256 } from "../basics/bytes";
 import { refuse } from "../basics/problems";
-import { FILE_KINDS, SETTING_NAMES } from "./plan";
-import type { DeltaStep, Plan, Section, Settings, StreamFile } from "./plan";
+import { FILE_KINDS } from "./plan";
+import type { DeltaStep, Plan, Section, StreamFile } from "./plan";
+import { fromRecords, RECORD_NAMES, toRecords, upgradeSetting } from "./records";
+import type { PlanRecord } from "./records";
 
-export const STREAM_HEADER: string = "#aks-bootstrap-plan\t1\n";
+export const STREAM_START: string = "#aks-bootstrap-plan\t";
 const STREAM_END = "#end\n";
 
 /** `printf %b` prints nothing for this, and a field cannot be empty. */
@@ -56,23 +58,23 @@ function sectionName({ distros, base, patch, digest }: Section): string {
   return [distros.join(","), base, patch, digest].join(":");
 }
 
-function encodeSettings(settings: Settings): string {
-  return SETTING_NAMES.map((name) => (settings[name] ? `#${name}\t${escape(settings[name])}\n` : "")).join("");
+function encodeSection(section: Section): string {
+  return `#hotfix\t${sectionName(section)}\n${section.files.map(encodeFile).join("")}`;
 }
 
-/** Adds settings to a stream without decoding its files. */
-export function withSettings(stream: string, settings: Settings): string {
-  return STREAM_HEADER + encodeSettings(settings) + stream.slice(STREAM_HEADER.length);
-}
-
-export function encodePlan({ settings, files, sections }: Plan): string {
+export function encodePlan(plan: Plan): string {
   return [
-    STREAM_HEADER,
-    encodeSettings(settings),
-    ...files.map(encodeFile),
-    ...sections.flatMap((section) => [`#hotfix\t${sectionName(section)}\n`, ...section.files.map(encodeFile)]),
+    `${STREAM_START}2\n`,
+    ...toRecords(plan).map(([name, value]) => `#${name}\t${escape(value)}\n`),
+    ...plan.files.map(encodeFile),
+    ...plan.sections.map(encodeSection),
     STREAM_END,
   ].join("");
+}
+
+/** What a channel hosts. It stays at version 1, because nodes that booted with any release read it. */
+export function encodeHosted(sections: readonly Section[]): string {
+  return `${STREAM_START}1\n${sections.map(encodeSection).join("")}${STREAM_END}`;
 }
 
 function decodeSteps(data: string): DeltaStep[] {
@@ -96,30 +98,34 @@ function decodeFile(kind: StreamFile["kind"], fields: readonly string[]): Stream
   return sha256(content) === digest ? { ...file, content } : refuse(`is damaged: ${file.path} fails its digest`);
 }
 
+function decodeRecord(version: string, name: string, value: string): PlanRecord[] {
+  const known = RECORD_NAMES.find((candidate) => candidate === name);
+  const records = version === "1" ? upgradeSetting(name, value) : known && [[known, value] as const];
+  return records ?? refuse("has a line that this version of the package does not know");
+}
+
 export function decodePlan(stream: string): Plan {
-  if (!stream.startsWith(STREAM_HEADER) || !stream.endsWith(STREAM_END)) {
+  const version = ["1", "2"].find((known) => stream.startsWith(`${STREAM_START}${known}\n`));
+  if (!version || !stream.endsWith(STREAM_END)) {
     refuse("is cut short, has had its line endings changed, or is from a newer version of this package");
   }
   const files: StreamFile[] = [];
   const sections: Section[] = [];
-  let settings: Settings = {};
+  const records: PlanRecord[] = [];
   let current = files;
   for (const line of stream.split("\n").slice(1, -2)) {
-    const [key, ...fields] = line.slice(1).split("\t");
+    const [name = "", ...fields] = line.slice(1).split("\t");
     const [value = ""] = fields;
-    const kind = FILE_KINDS.find((known) => known === key);
-    const setting = SETTING_NAMES.find((known) => known === key);
+    const kind = FILE_KINDS.find((known) => known === name);
     if (kind) {
       current.push(decodeFile(kind, fields));
-    } else if (setting) {
-      settings = { ...settings, [setting]: unescape(value).toString() };
-    } else if (key === "hotfix") {
+    } else if (name === "hotfix") {
       const [distros = "", base, patch, digest] = value.split(":").map((part) => part || undefined);
       current = [];
       sections.push({ distros: distros.split(","), base, patch, digest, files: current });
     } else {
-      refuse("has a line that this version of the package does not know");
+      records.push(...decodeRecord(version, name, unescape(value).toString()));
     }
   }
-  return { settings, files, sections };
+  return { ...fromRecords(records), files, sections };
 }

@@ -1,40 +1,34 @@
-// The secrets that are hidden even when nobody marked them.
-import { NODE_PATHS } from "../basics/node-paths";
+// Hides secrets in text that people are shown.
+import { findSecrets, maskSpans, maskText, secretsInText } from "../basics/secret-text";
+import { MASK } from "../basics/token";
 import type { Plan, StreamFile } from "../plan/plan";
-import { MASK, maskTokens, tokenSecretsIn } from "../basics/token";
-
-const JSON_CONFIGS: readonly string[] = [NODE_PATHS.controllerConfig, NODE_PATHS.flexConfig];
-const SECRET_FIELD = /"\w*(?:secret|password|client_key)": "(?!\$\{)((?:[^"\\]|\\.)+)"/gi;
-const URL_PASSWORD = /:\/\/[^\s/:@"]*:([^\s/@"]+)@/g;
-const URL_SIGNATURE = /[?&]sig=([^\s&"']+)/g;
 
 /** Shorter text turns up by chance, so hiding it everywhere would garble more than it protects. */
 const MIN_SECRET_LENGTH = 4;
-
-function captures(text: string, pattern: RegExp): string[] {
-  return Array.from(text.matchAll(pattern), (match) => match[1] ?? "");
-}
-
-export function secretsInText(text: string): string[] {
-  return [...tokenSecretsIn(text), ...captures(text, URL_PASSWORD), ...captures(text, URL_SIGNATURE)];
-}
+const FRAGMENT_LENGTH = 8;
+const WORD = /[\p{L}\p{N}]{4,}/gu;
+const LINE = /\S(.*\S)?/g;
 
 export function secretsInFile(file: StreamFile): string[] {
   if ("steps" in file) return [];
   const text = file.content.toString();
-  if (file.kind === "secret-file") return [text.trim(), ...secretsInText(text)];
-  const fields = JSON_CONFIGS.includes(file.path) ? captures(text, SECRET_FIELD) : [];
-  return [...secretsInText(text), ...fields, ...fields.map((field) => String(JSON.parse(`"${field}"`)))];
+  return file.kind === "secret-file" ? [text.trim(), ...secretsInText(text)] : secretsInText(text);
 }
 
-export function secretsInPlan({ files, settings }: Plan): string[] {
-  const query = settings.query ? [settings.query.slice(1)] : [];
-  return [...new Set([...files.flatMap(secretsInFile), ...query, ...secretsInText(settings.curlrc ?? "")])];
+export function secretsInPlan({ files, hotfix, healthCheck }: Plan): string[] {
+  const { query = "", proxy = "" } = hotfix?.download ?? {};
+  const secrets = [
+    ...files.flatMap(secretsInFile),
+    query.slice(1),
+    ...secretsInText(`${proxy}\n${healthCheck?.command ?? ""}`),
+  ];
+  return [...new Set(secrets)].filter(Boolean);
 }
 
 /** The base64 characters that depend on `secret` alone, at each of its three alignments. */
 function base64Forms(secret: string): string[] {
   const length = Buffer.byteLength(secret);
+  if (length < FRAGMENT_LENGTH) return [];
   return [0, 1, 2].map((offset) =>
     Buffer.from(" ".repeat(offset) + secret)
       .toString("base64")
@@ -44,19 +38,41 @@ function base64Forms(secret: string): string[] {
 
 export type Masker = (text: string) => string;
 
-/** Hides `secrets`, plain or in base64, and whatever else looks like a token or a URL's password. */
+/** Hides `secrets`, plain, in a JSON string or in base64, and whatever else the text itself shows to be one. */
 export function masker(secrets: readonly string[]): Masker {
-  const forms = secrets
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .flatMap((secret) => [secret, ...(secret.length >= 2 * MIN_SECRET_LENGTH ? base64Forms(secret) : [])])
-    .sort((a, b) => b.length - a.length);
-  const hideCapture = (match: string, secret: string): string => {
-    const at = match.lastIndexOf(secret);
-    return match.slice(0, at) + MASK + match.slice(at + secret.length);
-  };
-  return (text) =>
-    maskTokens(forms.reduce((masked, form) => masked.replaceAll(form, MASK), text))
-      .replace(URL_PASSWORD, hideCapture)
-      .replace(URL_SIGNATURE, hideCapture)
-      .replace(SECRET_FIELD, hideCapture);
+  const long = secrets.filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+  const forms = new Set(
+    long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...base64Forms(secret)]),
+  );
+  const longestFirst = [...forms].sort((a, b) => b.length - a.length);
+  // The text goes first, while its JSON and URLs are still whole.
+  return (text) => longestFirst.reduce((masked, form) => masked.replaceAll(form, MASK), maskText(text));
+}
+
+function piecesOf(text: string, pattern: RegExp): { start: number; piece: string }[] {
+  return Array.from(text.matchAll(pattern), ({ index, 0: piece }) => ({ start: index, piece }));
+}
+
+/**
+ * For what a user's command printed, which may be any part of a secret, and cut anywhere. It hides each
+ * line, word and run of characters that `output` shares with one of `secrets`.
+ */
+export function maskFragments(output: string, secrets: readonly string[]): string {
+  const windows = Array.from({ length: output.length - FRAGMENT_LENGTH + 1 }, (_, start) => ({
+    start,
+    piece: output.slice(start, start + FRAGMENT_LENGTH),
+  }));
+  const pieces = [...windows.filter(({ piece }) => piece.trim()), ...piecesOf(output, WORD), ...piecesOf(output, LINE)];
+  // A secret may be far larger than the output, so each is read only once.
+  const unseen = new Set(pieces.map(({ piece }) => piece));
+  for (const secret of secrets.flatMap((each) => [each, ...base64Forms(each)])) {
+    for (let at = 0; at + FRAGMENT_LENGTH <= secret.length; at++) unseen.delete(secret.slice(at, at + FRAGMENT_LENGTH));
+    for (const pattern of [WORD, LINE]) for (const [piece] of secret.matchAll(pattern)) unseen.delete(piece);
+  }
+  const shared = pieces.filter(({ piece }) => !unseen.has(piece));
+  const spans = shared.map(({ start, piece }) => ({
+    start: start + piece.search(/\S/),
+    end: start + piece.trimEnd().length,
+  }));
+  return maskSpans(output, [...spans, ...findSecrets(output)]);
 }

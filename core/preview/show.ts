@@ -1,8 +1,9 @@
 // A plan as people read it.
 import { isText } from "../basics/bytes";
 import type { Masker } from "./secrets";
-import { showPlaceholders } from "../basics/marks";
+import { showMarks } from "../basics/marks";
 import { MASK } from "../basics/token";
+import { requiredServicesOf, unitsOf } from "../plan/plan";
 import type { DeltaFile, Plan, Section, StreamFile } from "../plan/plan";
 import { digestOf } from "../plan/stream";
 
@@ -16,11 +17,7 @@ export function showContent(file: StreamFile, mask: Masker): string {
   if (file.kind === "secret-file") return MASK;
   if ("steps" in file) return mask(deltaAsText(file));
   if (!isText(file.content)) return `[binary, ${file.content.length} bytes, sha256 ${digestOf(file)}]`;
-  return mask(showPlaceholders(file.content.toString()));
-}
-
-export function allFiles({ files, sections }: Plan): StreamFile[] {
-  return [...files, ...sections.flatMap((section) => section.files)];
+  return mask(showMarks(file.content.toString()));
 }
 
 export function showSection({ distros, base, patch, digest, files }: Section): string {
@@ -31,10 +28,29 @@ export function showSection({ distros, base, patch, digest, files }: Section): s
     .join("; ");
 }
 
-/** All that a plan says besides its files. */
-export function showSettings({ settings, sections }: Plan, mask: Masker): Record<string, string> {
-  const shown = { ...settings, hotfix: sections.map(showSection).join("\n") };
+/** All that a plan says besides its files, under the names that the user gave it by. */
+export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
+  const { hotfix, healthCheck } = plan;
+  const download = hotfix?.download;
+  const shown = {
+    imageVersion: hotfix?.imageVersion,
+    customImage: hotfix?.customImage,
+    hotfix: plan.sections.map(showSection).join("\n"),
+    "hotfix.required": hotfix?.required,
+    "hotfix.url": download && download.url + (download.query ?? ""),
+    "hotfix.proxy": download?.proxy,
+    "hotfix.follow": download?.follow,
+    "hotfix.timeoutSeconds": download?.timeoutSeconds,
+    noProxy: download?.noProxy.join(" "),
+    additionalRequiredServices: requiredServicesOf(plan).join(" "),
+    start: plan.units.map(({ name }) => name).join(" "),
+    restart: unitsOf(plan, "restart").join(" "),
+    restartIfRunning: unitsOf(plan, "try-restart").join(" "),
+    controller: plan.controller?.unit,
+    "healthCheck.command": healthCheck?.command,
+    "healthCheck.timeoutSeconds": healthCheck?.timeoutSeconds,
+  };
   return Object.fromEntries(
-    Object.entries(shown).flatMap(([name, value]) => (value ? [[name, mask(showPlaceholders(value))]] : [])),
+    Object.entries(shown).flatMap(([name, value]) => (value ? [[name, mask(showMarks(String(value)))]] : [])),
   );
 }

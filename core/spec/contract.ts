@@ -8,6 +8,7 @@ import { fields, text } from "./fields";
 import type { Named, TextField } from "./fields";
 import { flagName, kubeletFlags } from "./kubelet-flags";
 import { labels, taints } from "./labels";
+import { withRole } from "./roles";
 
 export const apiServer: TextField = text((value) => {
   const typed = value.trim();
@@ -40,7 +41,7 @@ const written = fields({
    * The bootstrap token, `id.secret`. Always treated as a secret.
    * @default none, which only a `flex` agent with a managed identity or a service principal can do with
    */
-  bootstrapToken: bootstrapToken.optional(),
+  bootstrapToken: withRole("token", bootstrapToken).optional(),
   /**
    * When the token expires, as an ISO date or time. A preview warns from 30 days before.
    * @default no warning

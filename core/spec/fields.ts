@@ -3,7 +3,7 @@ import { z } from "zod";
 import { collect, refuse } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { isRecord } from "../basics/tree";
-import { isPlaceholder } from "../basics/marks";
+import { derive } from "../basics/marks";
 
 export type TextField = z.ZodType<string, string>;
 
@@ -30,8 +30,9 @@ export function checked<In, Out>(
   };
 }
 
+/** A text field. A mark passes unchecked. */
 export function text(normalise: (value: string) => string): TextField {
-  return z.string().transform(checked((value: string) => (isPlaceholder(value) ? value : normalise(value))));
+  return z.string().transform(checked((value: string) => derive([value], () => normalise(value))));
 }
 
 export function matching(pattern: RegExp, advice: string): TextField {
@@ -42,6 +43,15 @@ export function matching(pattern: RegExp, advice: string): TextField {
 export const scalar = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
 
 export const nonEmpty: TextField = matching(/./, "must not be empty");
+
+/** A URL as a path is a mistake, and it may be signed, so it must not get as far as an error that quotes it. */
+export function isUrl(value: string): boolean {
+  return /^\s*[a-z][a-z\d+.-]+:\/\//i.test(value);
+}
+
+export const localPath: TextField = nonEmpty.pipe(
+  text((path) => (isUrl(path) ? refuse("must be a path on this machine, not a URL; download it first") : path)),
+);
 
 /** For names that reach programs which paste them into shell commands. */
 export const plainName: TextField = matching(/^[\p{L}\p{N}_.-]+$/u, "may hold only letters, digits, _, . and -");

@@ -4,7 +4,8 @@ import { isText } from "../basics/bytes";
 import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { NODE_PATHS } from "../basics/node-paths";
 import { refuse } from "../basics/problems";
-import { fields, nonEmpty, text } from "./fields";
+import { fields, localPath, text } from "./fields";
+import { withRole } from "./roles";
 import type { Named, TextField } from "./fields";
 
 export const nodePath: TextField = text((path) => {
@@ -48,22 +49,22 @@ export function checkContent(content: Buffer): Buffer {
 
 const schema = fields({
   /** The absolute path on the node. The file is created or replaced, and owned by root. */
-  path: nodePath,
+  path: withRole("structure", nodePath),
   /**
    * The content, as text or bytes.
    * @default read from `source`; give one of the two
    */
-  content: textOrBytes.optional(),
+  content: withRole("content", textOrBytes).optional(),
   /**
    * A local file to take the content from, relative to the spec file or the Pulumi program.
    * @default `content` is used
    */
-  source: nonEmpty.optional(),
+  source: withRole("content", localPath).optional(),
   /**
    * The mode, as octal text.
    * @default "0644", or "0600" with `secret`
    */
-  permissions: permissions.optional(),
+  permissions: withRole("structure", permissions).optional(),
   /**
    * Whether to hide the content in diffs, state and `inspect`.
    * @default false

@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { fields, nonEmpty, seconds, url } from "./fields";
+import { fields, localPath, seconds, url } from "./fields";
+import { withRole } from "./roles";
 import type { Named } from "./fields";
 
 const schema = fields({
   /** A payload file, a package folder or a channel folder, relative to the spec file or the Pulumi program. */
-  path: nonEmpty,
+  path: withRole("structure", localPath),
   /**
    * How custom data carries the fix: whole files, changed lines, or a download. SSH always sends whole files.
    * @default "inline"

@@ -5,7 +5,7 @@ import { collect, refuse } from "../basics/problems";
 import { sortKeys, withoutNulls } from "../basics/tree";
 import { checked, fields, scalar } from "./fields";
 import type { Named } from "./fields";
-import { isPlaceholder } from "../basics/marks";
+import { derive } from "../basics/marks";
 
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 export const DOMAIN: RegExp = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
@@ -73,8 +73,10 @@ const taintObject = fields({
 const TAINT_FORMS = `must be key=value:Effect, key:Effect or {key, value, effect}; the effects are ${EFFECTS.join(", ")}`;
 
 function normaliseTaint(taint: string | z.output<typeof taintObject>): string {
-  if (typeof taint === "string" && isPlaceholder(taint)) return taint;
-  const { key, value = "", effect: typed } = typeof taint === "string" ? splitTaint(taint) : taint;
+  return typeof taint === "string" ? derive([taint], () => formatTaint(splitTaint(taint))) : formatTaint(taint);
+}
+
+function formatTaint({ key, value = "", effect: typed }: Omit<Taint, "value"> & Partial<Taint>): string {
   const effect = findKeyword(typed, EFFECTS) ?? refuse(TAINT_FORMS);
   checkPair(key, value);
   return value === "" ? `${key}:${effect}` : `${key}=${value}:${effect}`;
@@ -85,7 +87,7 @@ const schema = z.array(z.union([z.string(), taintObject], TAINT_FORMS).transform
     const bySlot = new Map<string, string>();
     list.forEach((taint, index) => {
       const slot = taintSlot(taint);
-      if (!isPlaceholder(taint) && (bySlot.get(slot) ?? taint) !== taint) {
+      if ((bySlot.get(slot) ?? taint) !== taint) {
         problems.push({ path: [index], message: "has the key and effect of an earlier taint; keep one" });
       }
       bySlot.set(slot, taint);

@@ -1,13 +1,14 @@
-import { check, withField } from "../input/validate";
 import { MAX_PLAN_FILES } from "../basics/limits";
-import { formatField, refuse, SpecError } from "../basics/problems";
-import type { Problem } from "../basics/problems";
+import { isMarked, mark, UNKNOWN } from "../basics/marks";
+import { formatField, refuse, SpecError, startsWith } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
 import { isList, isRecord, mapTree } from "../basics/tree";
-import { UNKNOWN } from "../basics/marks";
+import { check, withField } from "../input/validate";
+import { keywordAt, takesText } from "./roles";
 import { specSchema } from "./schema";
 import type { Spec } from "./schema";
 
-const REPAIR_ROUNDS = 5;
+const REPAIR_ROUNDS = 8;
 const MAX_PROBLEMS_TO_REPAIR = 200;
 
 /** CDKTF writes an unresolved number as a huge negative one. */
@@ -36,28 +37,76 @@ function findNonLiterals(input: unknown): Problem[] {
   return problems;
 }
 
-/**
- * Validates each field. So that the rules between fields can still be checked, an invalid one is
- * replaced by a placeholder, or else left out: the spec is only sound when there are no problems.
- */
-export function parseSpec(input: unknown): { spec: Spec; problems: Problem[] } {
+export interface ParsedSpec {
+  /** Sound only when there are no problems, and then only outside the `guessed` sections. */
+  readonly spec: Spec;
+  /** The invalid fields. An unknown one is not invalid. */
+  readonly problems: readonly Problem[];
+  /** The fields that do not hold the user's value, so that nothing can be said of them. */
+  readonly standIns: readonly FieldPath[];
+  /** The top-level fields in which something that a mark cannot stand for was unknown, or had to be made up. */
+  readonly guessed: ReadonlySet<string | number>;
+}
+
+/** Makes input parse all the same, so that one bad or unknown field hides no problem in another. */
+class Repair {
+  readonly standIns: FieldPath[] = [];
+  readonly guessed: Set<string | number> = new Set();
+  private readonly unknowns: FieldPath[] = [];
+  private readonly attempts: Map<string, number> = new Map();
+  value: unknown;
+
+  constructor(input: unknown) {
+    this.value = mapTree(input, (value, path) => {
+      if (isMarked(value)) this.standIns.push(path);
+      if (value !== UNKNOWN) return value;
+      this.unknowns.push(path);
+      if (!takesText(specSchema, path)) this.guess(path);
+      return this.standIn("unknown", path);
+    });
+  }
+
+  /** Whether a problem at `path` is only the echo of an unknown value, or of an earlier repair. */
+  isEcho(path: FieldPath): boolean {
+    const emptied = this.standIns.filter((standIn) => this.attempts.has(formatField(standIn)));
+    return this.unknowns.some((unknown) => startsWith(path, unknown)) || emptied.some((each) => startsWith(each, path));
+  }
+
+  /** First a stand-in takes the field's place, then the field is left out, and then so is what holds it. */
+  mend(path: FieldPath): void {
+    const attempt = this.attempts.get(formatField(path)) ?? 0;
+    this.attempts.set(formatField(path), attempt + 1);
+    if (attempt > 1 || this.unknowns.some((unknown) => startsWith(unknown, path))) this.guess(path);
+    const value = attempt === 0 ? this.standIn("invalid", path) : undefined;
+    this.value = withField(this.value, attempt > 1 ? path.slice(0, -1) : path, value);
+  }
+
+  private standIn(kind: "unknown" | "invalid", path: FieldPath): unknown {
+    const keyword = keywordAt(specSchema, path);
+    if (keyword !== undefined) this.guess(path);
+    return keyword ?? mark(kind, this.standIns.push(path));
+  }
+
+  private guess(path: FieldPath): void {
+    this.guessed.add(path[0] ?? "");
+  }
+}
+
+/** @throws SpecError when too little of the input is valid to go on with */
+export function parseSpec(input: unknown): ParsedSpec {
   if (isRecord(input) && isList(input.files) && input.files.length > MAX_PLAN_FILES) {
     refuse(`has more than the limit of ${MAX_PLAN_FILES} files`, ["files"]);
   }
   const found = new Map(findNonLiterals(input).map((problem) => [formatField(problem.path), problem]));
-  const replaced = new Set<string>();
-  let repaired = mapTree(input, (value) => value);
-  for (let round = 0; round < REPAIR_ROUNDS; round++) {
-    const { value, problems } = check(specSchema, repaired);
-    if (value) return { spec: value, problems: [...found.values()] };
-    for (const problem of problems) {
-      const field = formatField(problem.path);
-      if (!found.has(field)) found.set(field, problem);
-      if (found.size <= MAX_PROBLEMS_TO_REPAIR)
-        repaired = withField(repaired, problem.path, replaced.has(field) ? undefined : UNKNOWN);
-      replaced.add(field);
+  const repair = new Repair(input);
+  for (let round = 0; round < REPAIR_ROUNDS && found.size <= MAX_PROBLEMS_TO_REPAIR; round++) {
+    const { value: spec, problems } = check(specSchema, repair.value);
+    if (spec) return { spec, problems: [...found.values()], standIns: repair.standIns, guessed: repair.guessed };
+    for (const problem of problems.filter(({ path }) => !repair.isEcho(path))) {
+      if (!found.has(formatField(problem.path))) found.set(formatField(problem.path), problem);
     }
-    if (found.size > MAX_PROBLEMS_TO_REPAIR) break;
+    const paths = new Map(problems.map(({ path }) => [formatField(path), path]));
+    if (found.size <= MAX_PROBLEMS_TO_REPAIR) for (const path of paths.values()) repair.mend(path);
   }
   throw new SpecError([...found.values()].slice(0, MAX_PROBLEMS_TO_REPAIR));
 }

@@ -3,6 +3,7 @@ import { refuse } from "../basics/problems";
 import { certificates } from "./certificates";
 import { extraConfig, fields, guid, matching, nonEmpty, plainName, text, url } from "./fields";
 import type { Named } from "./fields";
+import { withRole } from "./roles";
 
 const custom = fields({
   /** We write kubelet's files and start it. */
@@ -206,7 +207,7 @@ const flex = fields({
     /** The application's client id. */
     clientId: guid,
     /** The application's secret. Always treated as a secret. */
-    clientSecret: nonEmpty,
+    clientSecret: withRole("secret", nonEmpty),
   }).optional(),
   /**
    * Register the host as an Arc-enabled server. kubelet still needs the bootstrap token.

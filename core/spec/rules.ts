@@ -1,17 +1,13 @@
 // The rules between a spec's fields, and what is only worth a warning.
-import type { FieldPath, Findings, Problem } from "../basics/problems";
+import { collect, problemIf } from "../basics/problems";
+import type { Findings, Problem } from "../basics/problems";
 import { readCertificates } from "./certificates";
 import type { Contract } from "./contract";
 import type { HotfixSpec } from "./hotfix";
 import { checkFlagsAgainstRelease } from "./kubelet-flags";
-import { isPlaceholder } from "../basics/marks";
 import type { Spec } from "./schema";
 
 const EXPIRY_WARNING_MS = 30 * 24 * 60 * 60 * 1000;
-
-export function problemIf(condition: unknown, path: FieldPath, message: string): Problem[] {
-  return condition ? [{ path, message }] : [];
-}
 
 const LOOPBACK = /^https:\/\/(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:|$)/;
 
@@ -37,29 +33,27 @@ function checkContract(contract: Contract, isFlex: boolean): Findings {
   };
 }
 
-function checkDelivery(hotfix: HotfixSpec): Problem[] {
+export function checkDelivery(hotfix: HotfixSpec): Problem[] {
   if (hotfix.delivery === "url") return problemIf(!hotfix.url, ["hotfix", "url"], "is required with delivery: url");
   return (["url", "follow", "proxy", "timeoutSeconds"] as const).flatMap((field) =>
     problemIf(hotfix[field], ["hotfix", field], "has no effect without delivery: url"),
   );
 }
 
-export function checkRules({ contract, provisioner, hotfix }: Spec): Findings {
+export function checkContractRules({ contract, provisioner }: Spec): Findings {
   const { problems = [], warnings = [] } = contract ? checkContract(contract, provisioner?.kind === "flex") : {};
   return {
-    problems: [
-      ...problemIf(provisioner && !contract, ["contract"], "is required with a provisioner"),
-      ...problems,
-      ...(hotfix ? checkDelivery(hotfix) : []),
-    ],
+    problems: [...problemIf(provisioner && !contract, ["contract"], "is required with a provisioner"), ...problems],
     warnings,
   };
 }
 
 export function findExpiries({ caCert, bootstrapTokenExpiry = "" }: Contract, now: number): Problem[] {
   const tokenLife = Date.parse(bootstrapTokenExpiry) - now;
+  // The schema has read them already, so only a mark fails here.
+  const certificates = collect([], [], () => readCertificates(caCert)) ?? [];
   return [
-    ...(isPlaceholder(caCert) ? [] : readCertificates(caCert)).flatMap(({ validTo }) =>
+    ...certificates.flatMap(({ validTo }) =>
       problemIf(Date.parse(validTo) < now, ["contract", "caCert"], `expired on ${validTo}; nodes will not trust it`),
     ),
     ...problemIf(
@@ -73,7 +67,7 @@ export function findExpiries({ caCert, bootstrapTokenExpiry = "" }: Contract, no
 /** For provisioners that download the kubelet of that version. */
 export function requireFullVersion({ kubernetesVersion = "" }: Contract, provisioner: string): Problem[] {
   return problemIf(
-    !/^1\.\d+\.\d/.test(kubernetesVersion) && !isPlaceholder(kubernetesVersion),
+    !/^1\.\d+\.\d/.test(kubernetesVersion),
     ["contract", "kubernetesVersion"],
     `is required by the ${provisioner} provisioner, in full, such as 1.34.3`,
   );

@@ -5,6 +5,7 @@ import { fields, imageVersion } from "./fields";
 import { fileSchema } from "./files";
 import { hotfixSchema } from "./hotfix";
 import { provisionerSchema } from "./provisioners";
+import { withRole } from "./roles";
 import { nspawnSchema } from "./units";
 
 export const specSchema = fields({
@@ -21,10 +22,10 @@ export const specSchema = fields({
   /** The node's operating system; `other` is any Linux with systemd. `mariner` and `azlosguard` are aliases. */
   distro: z.enum([...AKS_DISTROS, "other", ...DISTRO_ALIASES]).transform((name) => resolveAlias(name)),
   /**
-   * The image's version, `YYYYMM.DD.PATCH`. The node's own word overrides it.
+   * The image's version, `YYYYMM.DD.PATCH`. If the node reports its image version, that is used instead.
    * @default unknown; a hotfix channel needs it
    */
-  imageVersion: imageVersion.optional(),
+  imageVersion: withRole("structure", imageVersion).optional(),
   /**
    * Whether the image is derived from AKS's. Hotfixes leave alone what such an image keeps for itself.
    * @default false

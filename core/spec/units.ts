@@ -2,6 +2,7 @@ import { z } from "zod";
 import { DEFAULT_MACHINES } from "../basics/node-paths";
 import { fields, matching } from "./fields";
 import type { Named, TextField } from "./fields";
+import { withRole } from "./roles";
 
 const NAME = String.raw`(?:[\w:.-]|\\x[\da-f]{2})+`;
 
@@ -29,7 +30,7 @@ const schema = fields({
    * @default ["kube1", "kube2"]
    */
   machines: z
-    .array(machine)
+    .array(withRole("structure", machine))
     .min(1, "must name a machine; leave it out for kube1 and kube2")
     .transform(distinct)
     .default([...DEFAULT_MACHINES]),

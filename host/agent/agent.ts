@@ -1,15 +1,26 @@
 // Asking after a host's flex agent, and resetting it.
+import { shellQuote } from "../../core/basics/formats";
+import { maskFragments } from "../../core/preview/secrets";
+import { UnsettledError } from "../errors";
+import { runLocally } from "../transports/local";
+import type { Transport } from "../transports/transport";
 import { parseJoinStatus, PROBE_SCRIPT, RESET_SCRIPT } from "./scripts";
 import type { JoinStatus } from "./scripts";
-import { shellQuote } from "../../core/plan/invocation";
-import { UnsettledError } from "../../providers/session";
-import type { Session } from "../../providers/session";
-import { runLocally } from "../transports/local";
 
-export async function joinStatus(session: Session): Promise<JoinStatus> {
+/** A user's script that runs on this machine before a reset. */
+export interface BeforeReset {
+  readonly script: string;
+  readonly host: string;
+  /** What to hide in its output. */
+  readonly secrets: readonly string[];
+}
+
+const OUTPUT_SHOWN = 4096;
+
+export async function joinStatus(transport: Transport): Promise<JoinStatus> {
   // No agent runs in a folder.
-  if (session.root !== undefined) return "none";
-  const { stdout, stderr } = await session.run(PROBE_SCRIPT);
+  if (transport.root !== undefined) return "none";
+  const { stdout, stderr } = await transport.run(PROBE_SCRIPT);
   const status = parseJoinStatus(stdout);
   if (!status)
     throw new UnsettledError(
@@ -18,15 +29,19 @@ export async function joinStatus(session: Session): Promise<JoinStatus> {
   return status;
 }
 
-export async function resetAgent(session: Session, host: string, beforeReset: string | undefined): Promise<void> {
-  const status = await joinStatus(session);
+async function runBeforeReset({ script, host, secrets }: BeforeReset): Promise<void> {
+  const { exitCode, stdout, stderr } = await runLocally(
+    `export AKS_BOOTSTRAP_HOST=${shellQuote(host)}\neval ${shellQuote(script)} </dev/null\n`,
+  );
+  if (exitCode === 0) return;
+  const output = maskFragments((stdout + stderr).slice(-OUTPUT_SHOWN), secrets);
+  throw new Error(`agent.beforeReset failed, so the node was not reset:\n${output}`);
+}
+
+export async function resetAgent(transport: Transport, beforeReset: BeforeReset | undefined): Promise<void> {
+  const status = await joinStatus(transport);
   if (status === "none" || status === "foreign") return;
-  if (beforeReset && status !== "reset") {
-    const { exitCode, stdout, stderr } = await runLocally(
-      `export AKS_BOOTSTRAP_HOST=${shellQuote(host)}\neval ${shellQuote(beforeReset)} </dev/null\n`,
-    );
-    if (exitCode !== 0) throw new Error(`agent.beforeReset failed, so the node was not reset:\n${stdout}${stderr}`);
-  }
-  const { exitCode, stderr } = await session.run(RESET_SCRIPT);
+  if (beforeReset && status !== "reset") await runBeforeReset(beforeReset);
+  const { exitCode, stderr } = await transport.run(RESET_SCRIPT);
   if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the reset");
 }

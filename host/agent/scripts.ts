@@ -1,6 +1,6 @@
 // The scripts that join a host to the cluster, ask after it, and take it out again. Their source is in applier/agent.
 import { AGENT_JOIN, AGENT_PROBE, AGENT_RESET } from "../../applier/text";
-import { shellQuote } from "../../core/plan/invocation";
+import { shellQuote } from "../../core/basics/formats";
 
 export interface Join {
   /** The archive's URL, where `{arch}` stands for amd64 or arm64. */

@@ -1,21 +1,20 @@
 // The disk-full and power-cut sweeps need root, and are in the lab.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { tmpdir } from "node:os";
-import { exists, scratch, snapshot, STATE } from "../support/files";
+import { exists, MEMORY, scratch, snapshot, STATE } from "../support/files";
 import { applyStream } from "../support/node";
 import { EMPTY_PLAN, GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal } from "../support/sweep";
 
-// A kill needs no real disk, and syncing one would take most of the time.
-const MEMORY = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
-
-async function atEveryStep(sweep: Sweep, plan: string, fault: string, before = async (_root: string) => {}) {
+async function atEveryStep(sweep: Sweep, plan: string, fault: string, fill = (root: string) => sweep.fill(root)) {
   const verdicts = new Set<string>();
   for (let at = 1; ; at++) {
-    const root = sweep.fill(scratch({}, MEMORY));
-    await before(root);
+    const root = fill(scratch({}, MEMORY));
     const { struck, code, step } = await sweep.strike(root, plan, fault, at);
-    if (!struck) return verdicts;
+    if (!struck) {
+      assert.ok(at > 5, "no fault struck");
+      return verdicts;
+    }
     if (plan !== EMPTY_PLAN) sweep.assertExitIsTrue(root, code, step);
     verdicts.add(`${code}`);
     verdicts.add(await sweep.assertRecovers(root, step));
@@ -49,7 +48,7 @@ describe("the applier under faults", () => {
         if (!(await sweep.strike(crashed, GOOD_PLAN, "kill", at)).struck) break;
         if (!exists(crashed, STATE, "journal")) continue;
         crashes++;
-        const crash = async (root: string) => void (await sweep.strike(root, GOOD_PLAN, "kill", at), sweep.faults--);
+        const crash = (root: string) => (execFileSync("cp", ["-aT", crashed, root]), root);
         assert.ok(!(await atEveryStep(sweep, EMPTY_PLAN, fault, crash)).has("new"));
       }
       assert.ok(crashes >= 10, `only ${crashes} steps have an open journal`);
@@ -68,7 +67,8 @@ describe("the applier under faults", () => {
 
   it("is not blocked by what a crash left", async () => {
     const root = sweep.fill(scratch());
-    await sweep.strike(root, GOOD_PLAN, "kill", 25);
+    const { struck } = await sweep.strike(root, GOOD_PLAN, "kill", 25);
+    assert.ok(struck && exists(root, STATE, "journal"));
     assert.equal((await applyStream(root, GOOD_PLAN)).code, 0);
     assert.equal(sweep.verdict(root), "new");
   });

@@ -8,11 +8,12 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { renderCustomData } from "../../core";
 import { toDelta } from "../../core/hotfix/delta";
+import { EMPTY_PLAN } from "../../core/plan/plan";
 import { encodePlan } from "../../core/plan/stream";
 import { atEnd } from "../support/cleanup";
 import { exists, FIXTURES, NOTHING_SKIPPED, read, scratch, snapshot, STATE, TOP, write } from "../support/files";
 import { DISTROS, image, IMAGE, payloadFile, Repo, script } from "../support/hotfixes";
-import { applyStream, boot, OS_RELEASE, SCRIPTS, streamOf } from "../support/node";
+import { applyStream, boot, OS_RELEASE, ownedBy, SCRIPTS, streamOf } from "../support/node";
 import { cli, must } from "../support/processes";
 import { assertHidden, contract, refusal } from "../support/specs";
 import { staticHost } from "../support/static-host";
@@ -79,7 +80,7 @@ describe("a hotfix on a node", () => {
 
   it("upstream fault 4, a failed rollback fails open: here it stops, reports, and is mended", async () => {
     const root = scratch(image());
-    const breakRenames = `mv() { case "$*" in *new/*) command mv -ft "$2" "$3"; return 1;; *old/*) return 1;; esac; command mv "$@"; }`;
+    const breakRenames = `mv() { case $1 in -ft) command mv -ft "$2" "$4"; return 1;; -fT) return 1;; esac; command mv "$@"; }`;
     const spec = repo.spec({}, { contract });
     const failed = await boot(root, spec, { BASH_ENV: join(scratch({ env: breakRenames }), "env") });
     assert.deepEqual(
@@ -88,8 +89,8 @@ describe("a hotfix on a node", () => {
     );
     const { ExitCode, Error: reason } = JSON.parse(read(root, "/var/log/azure/aks/provision.json"));
     assert.equal(ExitCode, "4");
-    const [, backups] = /backups are in (\S+old)/.exec(reason)!;
-    assert.equal(read(root, backups, "provision.sh"), script("cse_main.sh"));
+    const [, backup] = /its backup is ([^\s;]+)/.exec(reason)!;
+    assert.equal(read(root, backup), script("cse_main.sh"));
 
     assert.equal((await boot(root, spec)).code, 0);
     assert.deepEqual([lastWord(root), exists(root, CONTRACT)], ["fixed", true]);
@@ -142,7 +143,7 @@ describe("a hotfix on a node", () => {
     const root = scratch(image());
     await boot(root, repo.spec());
     const newer = payloadFile({ path: `${SCRIPTS}/provision.sh`, content: "echo newer\n" });
-    await applyStream(root, streamOf({ hotfix: { path: newer } }, { owner: "ssh" }));
+    await applyStream(root, streamOf({ hotfix: { path: newer } }, ownedBy("ssh")));
     for (const spec of [repo.spec(), repo.spec({ required: true }, { contract })]) {
       assert.deepEqual([(await boot(root, spec)).code, lastWord(root)], [0, "newer"]);
     }
@@ -180,7 +181,7 @@ describe("a hotfix on a node", () => {
             assert.equal("steps" in files[index], !old.includes(0) && !wanted.includes(0) && wanted.length > 0),
           );
           const root = scratch(treeOf(0));
-          const { output } = await applyStream(root, encodePlan({ settings: {}, files, sections: [] }));
+          const { output } = await applyStream(root, encodePlan({ ...EMPTY_PLAN, files }));
           assert.deepEqual(snapshot(root), snapshot(scratch(treeOf(1))), output);
         },
       );

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { parse } from "yaml";
 import { APPLIER } from "../../applier/text";
-import { exists, FIXTURES, modeOf, NOTHING_SKIPPED, read, scratch, snapshot, STATE, write } from "../support/files";
-import { applyFiles, applyStream, asFiles, boot, streamOf } from "../support/node";
+import { exists, modeOf, read, scratch, snapshot, STATE, write } from "../support/files";
+import { applyFiles, applyStream, asFiles, boot, checkedBy, ownedBy, streamOf } from "../support/node";
 import { must, until } from "../support/processes";
-import { assertHidden, contract, sample, TOKEN_SECRET } from "../support/specs";
+import { contract, sample } from "../support/specs";
 
 describe("the applier on a node", () => {
   it("delivers whatever a valid spec holds, byte for byte", async () => {
@@ -124,7 +124,7 @@ describe("the applier on a node", () => {
     await applyFiles(root, { "/a": ["same", 0o755] });
     assert.equal(modeOf(root, "a"), 0o755);
     const before = fs.statSync(`${root}/a`, { bigint: true });
-    const again = await applyFiles(root, { "/a": ["same", 0o755] }, { check: "false", patience: "9" });
+    const again = await applyFiles(root, { "/a": ["same", 0o755] }, checkedBy("false"));
     assert.deepEqual([again.code, again.lines], [0, [{ action: "unchanged", subject: "/a", reason: "" }]]);
     assert.equal(fs.statSync(`${root}/a`, { bigint: true }).ctimeNs, before.ctimeNs);
   });
@@ -170,9 +170,9 @@ describe("the applier on a node", () => {
 
   it("makes a second applier wait, for a bounded time", async () => {
     const root = scratch();
-    const first = applyFiles(root, { "/a": "1" }, { check: "until [ -e go ]; do sleep 0.05; done", patience: "60" });
+    const first = applyFiles(root, { "/a": "1" }, checkedBy("until [ -e go ]; do sleep 0.05; done"));
     await until("the first to hold the lock", () => exists(root, "a"));
-    const impatient = await applyFiles(root, { "/a": "2" }, { wait: "1" });
+    const impatient = await applyFiles(root, { "/a": "2" }, { lockTimeoutSeconds: 1 });
     assert.deepEqual([impatient.code, impatient.lines[0].reason], [2, "another applier holds the lock"]);
     const patient = applyFiles(root, { "/a": "3" });
     write(root, { go: "" });
@@ -181,20 +181,20 @@ describe("the applier on a node", () => {
 
   it("rolls back when the health check times out, and keeps its output out of the status file", async () => {
     const root = scratch({ "/a": "old" });
-    const { code, stdout } = await applyFiles(
+    const { code, checkOutput } = await applyFiles(
       root,
       { "/a": "new", "/b/c/d": "new" },
-      { check: "echo private; sleep 60", patience: "1" },
+      checkedBy("echo private; sleep 60", 1),
     );
     assert.deepEqual([code, read(root, "a"), exists(root, "b")], [3, "old", false]);
-    assert.match(stdout, /#exit\t3\nprivate/);
+    assert.equal(checkOutput, "private\n");
     assert.deepEqual(fs.readdirSync(root + STATE), ["status"]);
     assert.doesNotMatch(read(root, STATE, "status"), /private/);
   });
 
   it("uses only bash, coreutils, util-linux and systemctl, and curl for a download", async () => {
     const tools =
-      "bash base64 cat chmod cp env flock head install ln mkdir mv readlink rm rmdir sha256sum sleep stat sync tail timeout";
+      "bash base64 cat chmod cp env flock head install ln mkdir mv readlink rm rmdir sha256sum sleep sort stat sync tail timeout";
     const bin = scratch();
     for (const tool of tools.split(" ")) fs.symlinkSync(await must("bash", ["-c", `type -P ${tool}`]), join(bin, tool));
     const root = scratch({ "/a": "old" });
@@ -203,114 +203,59 @@ describe("the applier on a node", () => {
     assert.doesNotMatch(APPLIER, /\b(grep|sed|awk|find|xargs|cmp|diff|tar|jq|python3?|mktemp)\b/);
   });
 
-  describe("at first boot", () => {
-    it("writes the contract even when provision.complete exists, and logs no token", async () => {
-      const root = scratch({ "/opt/azure/containers/provision.complete": "" });
-      const { code, output } = await boot(root, sample);
-      assert.equal(code, 0);
-      assert.match(read(root, "/var/lib/kubelet/bootstrap-kubeconfig"), new RegExp(TOKEN_SECRET));
-      assertHidden(output + JSON.stringify(snapshot(root + STATE)), TOKEN_SECRET);
+  it("shows a check neither a staged file nor a backup", async () => {
+    const root = scratch({ "/etc/ca/old.crt": "host's" });
+    await applyFiles(root, { "/etc/ca/old.crt": "1", "/etc/ca/leaves.crt": "1" }, ownedBy("me"));
+    const tree = { "/etc/ca/old.crt": "2", "/etc/ca/more/new.crt": "2" };
+    const { checkOutput } = await applyFiles(root, tree, {
+      ...ownedBy("me"),
+      ...checkedBy("find etc -mindepth 2; false"),
     });
-
-    it("runs once for an instance and plan, and again for another of either", async () => {
-      const root = scratch();
-      const edited = { "/etc/default/kubelet": "edited" };
-      await boot(root, sample);
-      const before = snapshot(write(root, edited), NOTHING_SKIPPED);
-      assert.equal((await boot(root, sample)).output, "");
-      assert.deepEqual(snapshot(root, NOTHING_SKIPPED), before);
-      await boot(root, sample, { INSTANCE_ID: "captured" });
-      assert.notEqual(read(root, "/etc/default/kubelet"), "edited");
-      await boot(write(root, edited), { ...sample, files: [] }, { INSTANCE_ID: "captured" });
-      assert.notEqual(read(root, "/etc/default/kubelet"), "edited");
-    });
-
-    it("reports a failed configuration as JSON, and takes back only its own files", async () => {
-      const root = scratch({ "/opt/azure/containers/provision.complete": "" });
-      const spec = { distro: "ubuntu", files: [{ path: '/a "quoted\\ é', content: "x" }] };
-      fs.mkdirSync(root + spec.files[0].path);
-      assert.equal((await boot(root, spec)).code, 2);
-      const result = JSON.parse(read(root, "/var/log/azure/aks/provision.json"));
-      assert.equal(result.ExitCode, "2");
-      assert.match(result.Error, /refused \/a .* is a directory/);
-      fs.rmdirSync(root + spec.files[0].path);
-      assert.equal((await boot(root, spec)).code, 0);
-      assert.deepEqual(
-        [exists(root, "/var/log/azure/aks/provision.json"), exists(root, "/opt/azure/containers/provision.complete")],
-        [false, true],
-      );
-    });
+    assert.deepEqual(checkOutput.trim().split("\n").sort(), ["etc/ca/more", "etc/ca/more/new.crt", "etc/ca/old.crt"]);
   });
 
-  describe("with an owner", () => {
-    const mine = { owner: "mine" };
-
-    it("gives back the host's originals after any number of versions", async () => {
-      const root = scratch({ "/etc/own": ["host's", 0o640], "/etc/edited": "host's", "/etc/same": "same" });
-      const before = snapshot(root);
-      await applyFiles(
-        root,
-        { "/etc/own": "v1", "/etc/edited": "v1", "/etc/same": "same", "/new/a/b": "v1", "/new/a/c": "v1" },
-        mine,
-      );
-      await applyFiles(root, { "/etc/own": "v2", "/etc/edited": "v2", "/etc/same": "v2", "/new/a/b": "v2" }, mine);
-      assert.ok(!exists(root, "/new/a/c"));
-      write(root, { "/etc/edited": "someone else's" });
-      const { lines } = await applyFiles(root, {}, mine);
-      assert.deepEqual(snapshot(root), { ...before, "/etc/edited": "644 someone else's" });
-      assert.ok(!exists(root, "new"));
-      assert.ok(lines.some(({ action, subject }) => action === "skipped" && subject === "/etc/edited"));
-    });
-
-    it("keeps two owners apart, and lets one change its name", async () => {
-      const root = scratch();
-      await applyFiles(root, { "/a": "mine" }, mine);
-      const second = await applyFiles(root, { "/a": "theirs", "/b": "theirs" }, { owner: "theirs" });
-      assert.deepEqual([second.code, second.lines.at(-1)!.reason], [2, "claimed by mine"]);
-      await applyFiles(root, { "/b": "theirs" }, { owner: "theirs" });
-      await applyFiles(root, { "/a": "mine" }, { owner: "renamed", formerly: "mine" });
-      await applyFiles(root, {}, { owner: "renamed" });
-      assert.deepEqual(snapshot(root), { "/b": "644 theirs" });
-    });
-
-    it("refuses a required service that is missing or masked, and takes a template", async () => {
-      const root = scratch({
-        "/lib/systemd/system/a.service": "",
-        "/lib/systemd/system/t@.service": "",
-        "/etc/systemd/system/x": "",
-      });
-      const codeFor = async (requires) => (await applyFiles(root, {}, { requires })).code;
-      assert.deepEqual(
-        [await codeFor("a.service/a.service\tt@x.service/t@.service"), await codeFor("b.service/b.service")],
-        [0, 2],
-      );
-      fs.symlinkSync("/dev/null", `${root}/etc/systemd/system/a.service`);
-      assert.equal(await codeFor("a.service/a.service"), 2);
-    });
+  it("restores a file whose folder was tidied away, and exits 4 when its backup is gone too", async () => {
+    const root = scratch({ "/etc/app/a": ["old", 0o640] });
+    const before = snapshot(root);
+    for (const tidy of ["find etc/app -mindepth 1 ! -name a -delete", "rm -r etc/app"]) {
+      const { code } = await applyFiles(root, { "/etc/app/a": "bad" }, checkedBy(`${tidy}; false`));
+      assert.deepEqual([code, snapshot(root)], [3, before]);
+    }
+    const { code, lines } = await applyFiles(
+      root,
+      { "/etc/app/a": "bad" },
+      checkedBy(`rm -r .${STATE}/backups; false`),
+    );
+    assert.deepEqual([code, lines.find(({ action }) => action === "mixed")?.subject], [4, "/etc/app/a"]);
   });
 
-  describe("stored formats", () => {
-    it("recovers from a version 1 journal, and gives back a version 1 ledger's files", async () => {
-      const root = scratch(JSON.parse(read(FIXTURES, "formats/node-v1.json")));
-      // The ledger records whom the files belong to.
-      for (const file of [`${STATE}/ledger`, `${STATE}/.aks-bootstrap-stage/old/ledger`]) {
-        fs.writeFileSync(root + file, read(root, file).replaceAll(" 0\t", ` ${process.getuid!()}\t`));
-      }
-      assert.equal((await applyFiles(root, {})).code, 0);
-      assert.deepEqual(snapshot(root), { "/etc/app.conf": "644 v1" });
-      assert.equal((await applyFiles(root, {}, { owner: "fixture" })).code, 0);
-      assert.deepEqual(snapshot(root), { "/etc/app.conf": "640 original" });
-    });
+  it("names every difference in a dry run, though the first is a refusal", async () => {
+    const root = scratch({ "/a/folder": "", "/b": "edited", "/c/x": "" });
+    const { code, lines } = await applyFiles(root, { "/a": "", "/b": "", "/c": "", "/d": "" }, {}, { mode: "dry-run" });
+    assert.deepEqual(
+      [code, lines.map(({ action, subject }) => `${action} ${subject}`).sort()],
+      [2, ["applied /b", "applied /d", "refused /a", "refused /c"]],
+    );
+  });
 
-    it("touches nothing under a journal or ledger of a later version", async () => {
-      for (const [kind, expected] of [
-        ["journal", 4],
-        ["ledger", 2],
-      ]) {
-        const root = scratch({ [`${STATE}/${kind}`]: `#aks-bootstrap-${kind}\t2\n#end\n` });
-        assert.equal((await applyFiles(root, { "/a": "new" }, { owner: "mine" })).code, expected);
-        assert.deepEqual(snapshot(root), {});
-      }
-    });
+  it("refuses a record that it does not know, or that has too few fields", async () => {
+    const stream = streamOf({ files: asFiles({ "/a": "x" }) });
+    for (const record of ["#reboot-now\t1", "#check", "#file\t644\tdigest\t/b", "#restart\ta.service\tb.service"]) {
+      const root = scratch();
+      const { code, lines } = await applyStream(root, stream.replace("#end", `${record}\n#end`));
+      assert.deepEqual([code, lines[0].code, snapshot(root)], [2, "unreadable", {}], record);
+    }
+  });
+
+  it("gives a check's output, cut to its end, only to the run that it belongs to", async () => {
+    const root = scratch();
+    const check = "seq 100000; touch checking; until [ -e go ]; do sleep 0.05; done; echo last; false";
+    const first = applyFiles(root, { "/a": "1" }, checkedBy(check));
+    await until("the check", () => exists(root, "checking"));
+    const second = await applyFiles(root, { "/b": "2" }, { lockTimeoutSeconds: 1 });
+    write(root, { go: "" });
+    assert.deepEqual([second.lines.map(({ code }) => code), /100000/.test(second.output)], [["locked"], false]);
+    const { checkOutput } = await first;
+    assert.deepEqual([checkOutput.length, checkOutput.endsWith("100000\nlast\n")], [4096, true]);
   });
 });

@@ -198,6 +198,45 @@ describe("a FlexNode under the real engine", () => {
     assert.ok(!exists(stack.folder, "node"));
   });
 
+  it("shows no part of a secret file, a secret command or a secret field, even when a check prints them", async () => {
+    const key = newKey().private;
+    const files = [
+      { path: "/key", content: key, secret: true },
+      { path: "/azure.json", content: JSON.stringify({ aadClientSecret: "the-client-secret" }) },
+    ];
+    const stack = await Stack.create(
+      `const command = pulumi.secret("tail -n 4 key; cat azure.json; set -x; : the-check-password; echo it broke; test ! -e fail");
+      new FlexNode("edge-1", { config: new NodeConfig("edge", given.spec), connection: { root: "node" }, healthCheck: { command } });`,
+      { spec: { distro: "other", files } },
+    );
+    assert.match(await stack.preview(), /healthCheck.timeoutSeconds/);
+    await stack.up();
+    await stack.exported();
+    await stack
+      .set({ spec: { distro: "other", files: [...files, { path: "/fail", content: "" }] } })
+      .fails(/The health check printed/);
+    const keyLines = key.split("\n").filter((line) => /^[^-]{20}/.test(line));
+    for (const secret of ["the-client-secret", "the-check-password", ...keyLines])
+      assertHidden(stack.transcript, secret);
+  });
+
+  it("says that an earlier root keeps its files, and warns when it takes files over from another backend", async () => {
+    const root = scratch();
+    const given = (tree) => ({ spec: { distro: "other", files: asFiles(tree) }, connection: { root } });
+    const first = await Stack.create(PROGRAM, given({ "/both": "first", "/first": "first" }));
+    const second = await Stack.create(PROGRAM, given({ "/both": "second" }));
+    await first.up();
+    assert.match(await second.up(), /warning: FlexNode "edge-1": took over \/both from/);
+    assert.deepEqual(snapshot(root), { "/both": "644 second", "/first": "644 first" });
+
+    assert.match(
+      await second.set({ connection: { root: scratch() } }).preview(),
+      /the earlier one keeps this resource's files/,
+    );
+    await second.up();
+    assert.deepEqual((await second.outputs()).skipped, ["the earlier root: its files were not given back"]);
+  });
+
   it("previews with an unknown address and an unknown CA", async () => {
     const stack = await Stack.create(
       `const later = (name, value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, name, { value, later: undefined }).later;

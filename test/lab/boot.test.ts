@@ -205,7 +205,7 @@ describe("a first boot", () => {
 
       it(`never runs after a mixed rollback, until the next boot has mended it: ${name}`, async () => {
         const brokenMv =
-          '#!/bin/sh\ncase "$*" in *stage/new/*) /bin/mv -ft "$2" "$3"; exit 1;; *stage/old/*) exit 1;; esac\nexec /bin/mv "$@"\n';
+          '#!/bin/sh\ncase "$1" in -ft) /bin/mv -ft "$2" "$4"; exit 1;; -fT) exit 1;; esac\nexec /bin/mv "$@"\n';
         const guest = await guestOf(kind, { ...cloudInit(spec()), "/usr/local/bin/mv": [brokenMv, 0o755] }).boot();
         assert.deepEqual(
           [runs(guest), JSON.parse(read(guest.root, "/var/log/azure/aks/provision.json")).ExitCode],
@@ -218,6 +218,24 @@ describe("a first boot", () => {
           [runs(guest), exists(guest.root, "/var/log/azure/aks/provision.json")],
           ["echo fixed 0022\n", false],
         );
+      });
+    }
+
+    for (const name of ["enabled, having run before us", "disabled, with a launcher", "disabled, without a launcher"]) {
+      it(`is launched again after the power failed while it ran: ${name}`, async () => {
+        const kind = images[name];
+        const slow = PROVISION.replace("sleep 1", "while [ -e /slow ]; do sleep 0.1; done");
+        const guest = await guestOf(kind, { ...cloudInit(spec()), [kind.program]: [slow, 0o755], "/slow": "" }).start();
+        await until(
+          "the first boot to end",
+          () => runs(guest) && /^[\da-f]{16} /.test(read(guest.root, STATE, "booted")),
+        );
+        await guest.stop();
+        fs.rmSync(`${guest.root}/slow`);
+        await guest.boot();
+        await until("provisioning", () => exists(guest.root, COMPLETE));
+        await guest.reboot();
+        assert.equal(runs(guest), "echo fixed 0022\n".repeat(2));
       });
     }
 

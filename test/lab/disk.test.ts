@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { read, scratch, snapshot, write } from "../support/files";
-import { applyFiles, applyStream, streamOf } from "../support/node";
+import { exists, read, scratch, snapshot, write } from "../support/files";
+import { applyFiles, applyStream, boot, checkedBy, ownedBy, streamOf } from "../support/node";
 import { must, run } from "../support/processes";
+import { sample } from "../support/specs";
 import { GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal, withoutSync } from "../support/sweep";
 import { applierInput } from "../../core/plan/invocation";
 import { mount } from "./guest";
@@ -39,6 +40,7 @@ async function cutPowerAtEveryStep(sweep: Sweep, plan: string, shutdown: string)
     if (!struck) await must("xfs_io", ["-x", "-c", shutdown, root]);
     await remount();
     const verdict = await sweep.assertRecovers(root, result.step);
+    assert.ok(struck || at > 5, "the power was never cut");
     if (!struck) sweep.assertExitIsTrue(root, result.code, "a cut just after the end");
     verdicts.add(verdict);
   }
@@ -118,12 +120,40 @@ describe("the applier on a real disk", () => {
       await must("getfattr", ["--only-values", "-n", "security.selinux", `${root}/etc/a`]),
       await must("stat", ["-c%u:%g", `${root}/etc/a`]),
     ];
-    await applyFiles(root, { "/etc/a": "bad" }, { owner: "me", check: "false", patience: "9" });
+    await applyFiles(root, { "/etc/a": "bad" }, { ...ownedBy("me"), ...checkedBy("false") });
     assert.deepEqual(await state(), ["old", label, "7:7"]);
-    await applyFiles(root, { "/etc/a": "new" }, { owner: "me" });
+    await applyFiles(root, { "/etc/a": "new" }, ownedBy("me"));
     assert.deepEqual(await state(), ["new", label, "0:0"]);
-    await applyFiles(root, {}, { owner: "me" });
+    await applyFiles(root, {}, ownedBy("me"));
     assert.deepEqual(await state(), ["old", label, "7:7"]);
+  });
+
+  for (const [what, block, unblock] of [
+    ["full", "! cat /dev/zero >var/filler", "rm var/filler"],
+    ["read-only", "mount -o remount,ro var", "mount -o remount,rw var"],
+  ]) {
+    it(`provisions at the next boot when /var was ${what} at the first`, async () => {
+      const root = scratch();
+      mount(join(root, "var"), "-t", "tmpfs", "-o", "size=1M", "tmpfs");
+      await must("bash", ["-c", block], { cwd: root });
+      assert.notEqual((await boot(root, sample)).code, 0);
+      await must("bash", ["-c", unblock], { cwd: root });
+      assert.deepEqual(
+        [
+          (await boot(root, sample)).code,
+          exists(root, "/etc/default/kubelet"),
+          exists(root, "/opt/azure/containers/provision.complete"),
+        ],
+        [0, true, false],
+      );
+    });
+  }
+
+  it("restores a file from a backup on another file system", async () => {
+    const root = scratch();
+    write(mount(join(root, "etc"), "-t", "tmpfs", "tmpfs"), { a: ["old", 0o640] });
+    const { code } = await applyFiles(root, { "/etc/a": "bad" }, checkedBy("false"));
+    assert.deepEqual([code, snapshot(root)], [3, { "/etc/a": "640 old" }]);
   });
 
   it("needs nothing of /tmp", async () => {
@@ -131,7 +161,7 @@ describe("the applier on a real disk", () => {
     const input = applierInput(
       "apply",
       root,
-      streamOf({ files: [{ path: "/a", content: "x".repeat(200_000) }] }, { check: "true", patience: "9" }),
+      streamOf({ files: [{ path: "/a", content: "x".repeat(200_000) }] }, checkedBy("true")),
     );
     const { code, output } = await run(
       "unshare",

@@ -1,5 +1,6 @@
 # Loaded through BASH_ENV. Counts the applier's steps, and makes one of them go wrong.
 #   FAULT_LOG    a file that gets one line for each step
+#   FAULT_STEPS  a pattern for the steps that count; by default, all
 #   FAULT_AT     the step to strike, from 1
 #   FAULT        kill: the whole process group; kill-self: just this subshell; fail: this step;
 #                fail-on: this step and every later one; power: stop FAULT_DISK by the xfs_io command
@@ -7,7 +8,10 @@
 # shellcheck shell=bash
 
 fault_step() {
-  local steps
+  local steps IFS=' '
+  # Matching with =~ would overwrite the applier's own BASH_REMATCH.
+  # shellcheck disable=SC2053
+  [[ $* == ${FAULT_STEPS:-*} ]] || return 0
   echo "$*" >>"$FAULT_LOG"
   mapfile steps <"$FAULT_LOG"
   ((${#steps[@]} == FAULT_AT)) || [[ $FAULT == fail-on && ${#steps[@]} -gt $FAULT_AT ]] || return 0
@@ -20,7 +24,7 @@ fault_step() {
   return 1
 }
 
-for tool in install mkdir rm rmdir ln cp chmod sync sha256sum stat base64 timeout; do
+for tool in install mkdir rm rmdir ln cp chmod sync sha256sum stat sort base64 timeout; do
   eval "$tool() { fault_step $tool \"\$@\" && command $tool \"\$@\"; }"
 done
 
@@ -28,8 +32,8 @@ done
 mv() {
   [[ $1 == -ft ]] || { fault_step mv "$@" && command mv "$@"; return; }
   local file code=0
-  for file in "${@:3}"; do
-    fault_step mv "$file" && command mv -ft "$2" "$file" || code=1
+  for file in "${@:4}"; do
+    fault_step mv "$file" && command mv -ft "$2" -- "$file" || code=1
   done
   return "$code"
 }

@@ -40,3 +40,12 @@ export function snapshot(root: string, skip = /^\/var\/lib\/aks-bootstrap\//): R
 }
 
 export const NOTHING_SKIPPED = /^$/;
+
+/** Every folder, but for those of the applier's own state. */
+export function foldersOf(root: string) {
+  const paths = fs.readdirSync(root, { recursive: true, encoding: "utf8" }).map((path) => `/${path}`);
+  return paths.filter((path) => !/^\/var(\/|$)/.test(path) && fs.lstatSync(root + path).isDirectory()).sort();
+}
+
+/** Where a test that needs no real disk keeps its roots, since syncing one would take most of its time. */
+export const MEMORY = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();

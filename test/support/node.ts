@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { renderCustomData } from "../../core";
 import { applierInput } from "../../core/plan/invocation";
-import { directPlan, planNode } from "../../core/compile/compile";
+import { compile } from "../../core/compile/compile";
+import { imagePlan } from "../../core/compile/delivery";
+import type { Plan } from "../../core/plan/plan";
 import { parseReport } from "../../core/plan/report";
 import { encodePlan } from "../../core/plan/stream";
 import { scratch } from "./files";
@@ -21,10 +23,12 @@ export const OS_RELEASE = {
   flatcar: "ID=flatcar\nID_LIKE=coreos\n",
 };
 
-export function streamOf(spec, settings = {}) {
-  const plan = directPlan(planNode({ distro: "ubuntu", ...spec }));
-  return encodePlan({ ...plan, settings: { ...plan.settings, ...settings } });
+export function streamOf(spec, additions: Partial<Plan> = {}) {
+  return encodePlan({ ...imagePlan(compile({ distro: "ubuntu", ...spec })), ...additions });
 }
+
+export const ownedBy = (id: string, more = {}) => ({ owner: { id, name: id, formerNames: [], ...more } });
+export const checkedBy = (command: string, timeoutSeconds = 60) => ({ healthCheck: { command, timeoutSeconds } });
 
 export const asFiles = (tree: Tree) =>
   Object.entries(tree).map(([path, entry]) => {
@@ -32,9 +36,10 @@ export const asFiles = (tree: Tree) =>
     return { path, content, permissions: mode.toString(8).padStart(4, "0") };
   });
 
-async function withReport(running: ReturnType<typeof run>) {
+export async function withReport(running: ReturnType<typeof run>) {
   const result = await running;
-  return { ...result, lines: parseReport(result.stdout)?.lines ?? [] };
+  const { lines = [], checkOutput = "" } = parseReport(result.stdout) ?? {};
+  return { ...result, lines, checkOutput };
 }
 
 export function applyStream(root: string, stream: string, options: RunOptions & { mode?: "apply" | "dry-run" } = {}) {
@@ -43,8 +48,8 @@ export function applyStream(root: string, stream: string, options: RunOptions & 
   );
 }
 
-export const applyFiles = (root: string, tree: Tree, settings = {}, options = {}) =>
-  applyStream(root, streamOf({ files: asFiles(tree) }, settings), options);
+export const applyFiles = (root: string, tree: Tree, additions: Partial<Plan> = {}, options = {}) =>
+  applyStream(root, streamOf({ files: asFiles(tree) }, additions), options);
 
 /** The script that cloud-init or Ignition would run, opened without our own decoder. */
 export function bootScript(customData: string) {

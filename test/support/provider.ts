@@ -1,10 +1,10 @@
 import { create } from "../../providers";
-import { packStream } from "../../providers/state";
-import { streamOf } from "./node";
+import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
+import { packPlan, STATE_VERSION } from "../../providers/state";
 
-const plan = packStream(streamOf({ files: [{ path: "/a", content: "here" }] }));
+const plan = packPlan({ ...EMPTY_PLAN, files: [textFile("/a", "0644", "here")] });
 const inputs = {
-  stateVersion: 1,
+  stateVersion: STATE_VERSION,
   owner: "test",
   unreachable: false,
   plan,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { decodeCustomData, loadSpec, renderCustomData, SpecError } from "../../core";
-import { planNode } from "../../core/compile/compile";
+import { compile } from "../../core/compile/compile";
 import { formatProblem } from "../../core/basics/problems";
 import { FIXTURES, read, scratch } from "./files";
 
@@ -33,7 +33,7 @@ export const filesOf = (spec) => decodeCustomData(renderCustomData(spec));
 export const specFile = (text: string | Buffer) => join(scratch({ "node.yaml": text }), "node.yaml");
 export const saved = (spec) => specFile(stringify(spec));
 
-export const warningsOf = (spec) => planNode(spec).warnings.map(formatProblem);
+export const warningsOf = (spec) => compile(spec).warnings.map(formatProblem);
 
 /** The message with which `work` refuses its input. */
 export function refusal(work: () => unknown): string {

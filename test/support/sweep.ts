@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applierInput } from "../../core/plan/invocation";
 import { read, scratch, snapshot, STATE, write } from "./files";
-import { applyFiles, applyStream, asFiles, streamOf } from "./node";
+import { applyFiles, applyStream, asFiles, checkedBy, ownedBy, streamOf } from "./node";
 import { run } from "./processes";
 
 const body = (word: string) => `#!/bin/bash\n${`echo ${word}\n`.repeat(700)}`;
-const OWNER = { owner: "sweep" };
+const OWNER = ownedBy("sweep");
 
 const HOST = { "/opt/a/one.sh": [body("host"), 0o744], "/opt/b/given-back.sh": [body("host"), 0o755] };
 const BEFORE = {
@@ -28,8 +28,8 @@ const AFTER = {
   "/srv/new/folder/created.sh": [body("new"), 0o744],
 };
 
-export const GOOD_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, check: "true", patience: "60" });
-export const UNHEALTHY_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, check: "false", patience: "60" });
+export const GOOD_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, ...checkedBy("true") });
+export const UNHEALTHY_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, ...checkedBy("false") });
 /** Changes nothing, so running it only recovers. */
 export const EMPTY_PLAN = streamOf({});
 
@@ -117,5 +117,5 @@ function cut(pattern: RegExp, replacement: string) {
   };
 }
 
-export const withoutJournal = cut(/&& mv "\$\w+" "\$\w+" && sync/, "&& sync");
-export const withoutSync = cut(/^sync -f "\$\w+" "\$@"$/m, ":");
+export const withoutJournal = cut(/mv "\$scratch_file" "\$journal_file" && sync/, "sync");
+export const withoutSync = cut(/^in_batches sync -f -- .*$/m, ":");

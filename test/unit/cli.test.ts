@@ -103,16 +103,19 @@ describe("the command line", () => {
       ["render", "a", "--nope"],
       ["apply", SAMPLE_FILE],
       ["apply", SAMPLE_FILE, "--root", ""],
+      ["apply", SAMPLE_FILE, "--root", "--dry-run"],
+      ["apply", SAMPLE_FILE, "--root", scratch(), "--root", scratch()],
+      ["render", SAMPLE_FILE, SAMPLE_FILE],
     ]) {
       const { code, stdout, stderr } = await cli(args);
-      assert.deepEqual([code, stdout, /usage: /.test(stderr)], [2, "", true], args.join(" "));
+      assert.deepEqual([code, stdout, /Usage: /.test(stderr)], [2, "", true], args.join(" "));
     }
   });
 
   it("has help with an example, and a version", async () => {
     assert.match(
       (await cli(["hotfix", "build", "--help"])).stdout,
-      /--ignore PATH[^]*example:\n {2}aks-bootstrap hotfix build/,
+      /--ignore <PATH>[^]*Example:\n {2}aks-bootstrap hotfix build/,
     );
     assert.equal((await cli(["--version"])).stdout.trim(), JSON.parse(read(TOP, "package.json")).version);
   });

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { parseArguments } from "../../cli/arguments";
-import { COMMANDS } from "../../cli/commands";
 import { loadSpec } from "../../core";
 import { readPayload } from "../../core/hotfix/payload";
 import { readSourceMap } from "../../core/hotfix/source-map";
 import { publicApi } from "../support/api";
+import { COMMANDS, parseOnly } from "../support/commands";
 import { exists, read, scratch, TOP } from "../support/files";
 import { must } from "../support/processes";
 import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
@@ -49,17 +48,14 @@ describe("the docs", () => {
     const text = [...blocks("sh"), workflow, ...COMMANDS.map(({ example }) => example)].join("\n");
     const lines = Array.from(text.matchAll(/(?:^| )aks-bootstrap ([a-z][^|>\n]*)/gm), (match) => match[1].trim());
     assert.ok(lines.length > 15);
-    for (const line of lines) {
-      const command = COMMANDS.find(({ name }) => line.startsWith(name))!;
-      parseArguments(command, line.slice(command.name.length).trim().split(/ +/));
-    }
+    for (const line of lines) parseOnly(line.split(/ +/));
   });
 
   it("name every argument and flag", () => {
     const names = publicApi()
       .members.filter(({ name }) => !name.startsWith("Bootstrap"))
       .map(({ symbol }) => symbol.name);
-    const flags = COMMANDS.flatMap((command) => Object.keys(command.flags).map((flag) => `--${flag}`));
+    const flags = COMMANDS.flatMap((command) => command.flags);
     const code = ALL.match(/`[^`\n]+`/g)!
       .join(" ")
       .split(/[^\w$-]+/);

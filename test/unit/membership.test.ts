@@ -3,14 +3,14 @@ import { factsOf } from "../../components/cluster/facts";
 import { membershipOf } from "../../components/pool/membership";
 import { parseSubnetId } from "../../components/pool/subnet";
 import { traitsOf } from "../../components/pool/traits";
-import { planNode } from "../../core/compile/compile";
+import { compile } from "../../core/compile/compile";
 import { formatProblem } from "../../core/basics/problems";
 import { managedCluster, NODE_GROUP, OUTBOUND_POOL } from "../support/azure";
 import { aks, flex, refusal, sample, SUBNET_ID, withContract } from "../support/specs";
 
 function join({ cluster = managedCluster(), resourceGroup = NODE_GROUP, subnetId = SUBNET_ID, spec = sample }) {
   const placement = { resourceGroup, subnetId, subnet: parseSubnetId(subnetId)!, vnetGuid: undefined };
-  return membershipOf(factsOf(cluster), placement, traitsOf(planNode(spec).spec));
+  return membershipOf(factsOf(cluster), placement, traitsOf(compile(spec).spec));
 }
 
 const OTHER_SUBNET = SUBNET_ID.replace(/nodes$/, "other");

@@ -152,7 +152,8 @@ describe("the flex provisioner", () => {
   });
 
   it("refuses the agent's releases that cannot join", () => {
-    const withAgent = (version) => parseBehaviour({ agent: { version, sha256: "0".repeat(64) } }).agent!.version;
+    const withAgent = (version) =>
+      parseBehaviour({ value: { agent: { version, sha256: "0".repeat(64) } }, secretPaths: [] }).actual.agent!.version;
     for (const version of ["v0.0.20", "v0.1.0", "v0.1.3", "v0.1.4.alpha-8", "0.1.4"])
       assert.match(
         refusal(() => withAgent(version)),

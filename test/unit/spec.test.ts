@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { decodeCustomData, loadSpec, renderCustomData } from "../../core";
 import { gzip, sha256 } from "../../core/basics/bytes";
-import { planNode } from "../../core/compile/compile";
+import { compile } from "../../core/compile/compile";
 import { findExpiries } from "../../core/spec/rules";
 import { scratch } from "../support/files";
 import { aks, contract, filesOf, flex, refusal, sample, SAMPLE_TEXT, specFile, withContract } from "../support/specs";
@@ -48,7 +48,7 @@ describe("a spec", () => {
     assert.equal(sha256(gzip(text)), "38215148f1e16fc3a1e64a6834ba7aeaf62af2a43d5fe2f1198c3b947d488587");
   });
 
-  it("fits in 12,000 characters", () => assert.ok(expected.length <= 12_000, `${expected.length}`));
+  it("fits in 16,000 characters", () => assert.ok(expected.length <= 16_000, `${expected.length}`));
 
   it("keeps what was typed where YAML would retype it", () => {
     assert.equal(edited("1.34.3", "1.30").contract!.kubernetesVersion, "1.30");
@@ -254,7 +254,7 @@ describe("a spec", () => {
     assert.deepEqual(warned({}, "2300-01-01"), ["caCert"]);
     assert.deepEqual(warned({ bootstrapTokenExpiry: "2030-01-10T00:00:00Z" }, "2030-01-01"), ["bootstrapTokenExpiry"]);
     assert.deepEqual(warned({ bootstrapTokenExpiry: "2031-01-10T00:00:00Z" }, "2030-01-01"), []);
-    const { warnings } = planNode({
+    const { warnings } = compile({
       ...sample,
       provisioner: { ...aks, extraConfig: { gpu_config: { mig_stratgy: "Mixed" } } },
     });

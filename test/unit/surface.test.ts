@@ -3,11 +3,10 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Lazy, Token } from "cdktf";
 import ts from "typescript";
-import { COMMANDS } from "../../cli/commands";
-import { usage } from "../../cli/help";
 import { renderCustomData } from "../../core";
 import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../../core/basics/node-paths";
 import { publicApi } from "../support/api";
+import { COMMANDS } from "../support/commands";
 import { FIXTURES, read, TOP, write } from "../support/files";
 import { CLI, must } from "../support/processes";
 import { refusal, sample, SAMPLE_FILE, withContract } from "../support/specs";
@@ -28,7 +27,7 @@ describe("the public surface", () => {
       ...Object.keys(JSON.parse(read(TOP, "package.json")).exports).map((entry) => `entry ${entry}`),
       ...api.exports,
       ...api.members.map(({ name, required }) => `${required ? "required" : "optional"} ${name}`),
-      ...COMMANDS.map(usage),
+      ...COMMANDS.map(({ usage }) => usage),
       ...[...Object.values(NODE_PATHS), ...Object.values(UNITS), DROP_IN_NAME].map((path) => `node ${path}`),
     ];
     const text = `${[...new Set(lines)].join("\n")}\n`;
@@ -56,7 +55,9 @@ describe("the public surface", () => {
 
   it("loads no Pulumi for /core and the command line, and no optional peer for the rest", async () => {
     assert.doesNotMatch(await loadedBy('require("pulumi-aks-bootstrap/core")'), /@pulumi|ssh2/);
-    const byCli = await loadedBy(`process.argv = ["", "", "validate", "${SAMPLE_FILE}"]; require("${CLI}")`);
+    const byCli = await loadedBy(
+      `process.execArgv = []; process.argv = ["", "", "validate", "${SAMPLE_FILE}"]; require("${CLI}")`,
+    );
     assert.deepEqual([/is valid/.test(byCli), /@pulumi|ssh2/.test(byCli)], [true, false]);
     assert.doesNotMatch(await loadedBy('require("pulumi-aks-bootstrap")'), /azure-native|@pulumi\/command/);
   });

@@ -3,7 +3,7 @@ import { clusterLabel } from "../../basics/aks-labels";
 import type { Distro } from "../../basics/distros";
 import type { Contract } from "../../spec/contract";
 import { minorOf } from "../../spec/kubelet-releases";
-import { FROM_POOL, isPlaceholder } from "../../basics/marks";
+import { derive, FROM_POOL } from "../../basics/marks";
 import type { AksProvisioner } from "../../spec/provisioners";
 import { fieldAt } from "../../basics/tree";
 import { canRunDevicePlugin } from "./aks-warnings";
@@ -33,8 +33,7 @@ const VM_SIZE = /^[a-z]+_[a-z]+(\d+)(?:-\d+)?([a-z]*)/i;
 const FEWEST_CPUS = 2;
 
 function architectureOf(vmSize: string): string {
-  if (isPlaceholder(vmSize)) return vmSize;
-  return /p/i.test(VM_SIZE.exec(vmSize)?.[2] ?? "") ? "arm64" : "amd64";
+  return derive([vmSize], () => (/p/i.test(VM_SIZE.exec(vmSize)?.[2] ?? "") ? "arm64" : "amd64"));
 }
 
 /**
@@ -42,8 +41,6 @@ function architectureOf(vmSize: string): string {
  * of the memory. A size's name does not tell its memory, so that is taken to be 2 GiB for each vCPU.
  */
 function kubeReserved(vmSize: string, maxPods: string): string {
-  const unknown = [vmSize, maxPods].find(isPlaceholder);
-  if (unknown) return unknown;
   const cpus = Math.max(Number(VM_SIZE.exec(vmSize)?.[1] ?? 0), FEWEST_CPUS);
   const millicores = 100 + 20 * (Math.min(cpus, 4) - 2) + 10 * Math.max(cpus - 4, 0);
   const mebibytes = Math.min(20 * (Number(maxPods) || DEFAULT_MAX_PODS) + 50, 512 * cpus);
@@ -55,7 +52,8 @@ function defaultFlags({ kubernetesVersion, kubeletFlags }: Contract, aks: AksPro
   const isReservedByUser =
     "reserved-memory" in kubeletFlags ||
     fieldAt(aks.extraConfig, "kubelet_config", "kubelet_config_file_config", "kube_reserved") !== undefined;
-  const reserved = kubeReserved(aks.vmSize ?? FROM_POOL, kubeletFlags["max-pods"] ?? "");
+  const [vmSize, maxPods] = [aks.vmSize ?? FROM_POOL, kubeletFlags["max-pods"] ?? ""];
+  const reserved = derive([vmSize, maxPods], () => kubeReserved(vmSize, maxPods));
   return {
     ...(isReservedByUser ? {} : { "kube-reserved": reserved }),
     ...((minorOf(kubernetesVersion) ?? Infinity) < FIRST_WITH_CREDENTIAL_PROVIDER

@@ -4,7 +4,7 @@ import { NODE_PATHS } from "../../basics/node-paths";
 import type { Problem } from "../../basics/problems";
 import type { FileSpec } from "../../spec/files";
 import type { AksProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../spec/rules";
+import { problemIf } from "../../basics/problems";
 
 const KUBELET_DROP_INS =
   /^\/etc\/systemd\/system\/kubelet\.service\.d\/10-(cgroupv2|containerd-base-flag|credential-validation|ensure-imds-restriction|tlsbootstrap|watchdog)\.conf$/;

@@ -1,11 +1,12 @@
 // The aks provisioner: the config of aks-node-controller.
 import { usesIgnition } from "../../basics/distros";
 import { DROP_IN_NAME, NODE_PATHS, UNITS } from "../../basics/node-paths";
-import { switchedOn, textFile } from "../../plan/plan";
+import { textFile } from "../../plan/plan";
 import type { Contract } from "../../spec/contract";
 import { FROM_POOL } from "../../basics/marks";
 import type { AksProvisioner } from "../../spec/provisioners";
-import { problemIf, requireFullVersion } from "../../spec/rules";
+import { problemIf } from "../../basics/problems";
+import { requireFullVersion } from "../../spec/rules";
 import type { Spec } from "../../spec/schema";
 import { mergeDeep } from "../../basics/tree";
 import { aksDefaults, DEFAULT_MAX_PODS } from "./aks-defaults";
@@ -14,7 +15,8 @@ import { checkControllerFields } from "./controller-fields";
 import { findOverlaps } from "./extra-config";
 import { toBase64, toJson, toLines } from "../../basics/formats";
 import { kubeletFlags } from "./kubelet-flags";
-import type { Rendered } from "../contributor";
+import { filesFrom } from "../contributor";
+import type { Contribution } from "../contributor";
 
 /** What the controller cannot do without, and a `NodePool` knows. */
 export const POOL_FACTS = ["subscriptionId", "resourceGroup", "location", "vnetName", "vmSize"] as const;
@@ -84,17 +86,17 @@ function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
 /** Older images enable the unit, which would run the controller whenever it finds a config. */
 const ONLY_UNTIL_COMPLETE = toLines("[Unit]", `ConditionPathExists=!${NODE_PATHS.provisionComplete}`);
 
-export function renderAks(contract: Contract, aks: AksProvisioner, { distro, files }: Spec): Rendered {
+export function contributeAks(contract: Contract, aks: AksProvisioner, { distro, files }: Spec): Contribution {
   const defaults = mergeDeep(aksDefaults(contract, aks, distro), aks.extraConfig);
   const config = controllerConfig(contract, aks);
   const fields = checkControllerFields(aks.extraConfig);
   return {
-    files: [
+    files: filesFrom("contract", [
       textFile(NODE_PATHS.controllerConfig, "0600", toJson(mergeDeep(defaults, config))),
       textFile(`/etc/systemd/system/${UNITS.controller}.d/${DROP_IN_NAME}`, "0644", ONLY_UNTIL_COMPLETE),
-    ],
+    ]),
     // Under Ignition we run before the network is up, so the unit, which waits for it, does the launch.
-    settings: { controller: UNITS.controller, launcher: switchedOn(!usesIgnition(distro)) },
+    controller: { unit: UNITS.controller, viaLauncher: !usesIgnition(distro) },
     problems: [
       ...problemIf(
         distro === "other",

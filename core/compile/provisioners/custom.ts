@@ -4,15 +4,15 @@ import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { textFile } from "../../plan/plan";
 import { readContent } from "../sources";
 import type { Sources } from "../sources";
-import { collect } from "../../basics/problems";
+import { collect, problemIf } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
 import type { FileSpec } from "../../spec/files";
 import type { CustomProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../spec/rules";
 import type { Spec } from "../../spec/schema";
 import { toLines, toYaml } from "../../basics/formats";
 import { kubeletFlags } from "./kubelet-flags";
-import type { Rendered } from "../contributor";
+import { filesFrom } from "../contributor";
+import type { Contribution } from "../contributor";
 
 function joinPairs(pairs: Readonly<Record<string, string>>, separator: string): string {
   return Object.entries(pairs)
@@ -87,28 +87,28 @@ function startsKubeletItself(file: FileSpec, sources: Sources): boolean {
   return file.path === NODE_PATHS.kubeletDropIn || /^\s*ExecStart\s*=/m.test(text);
 }
 
-export function renderCustom(
+export function contributeCustom(
   contract: Contract,
   { kubeletUnit, kubeletPath, startKubelet }: CustomProvisioner,
   { distro, files }: Spec,
   sources: Sources,
-): Rendered {
+): Contribution {
   const hasDropIn = kubeletUnit && !files.some((file) => startsKubeletItself(file, sources));
   const candidates = kubeletPath ? [kubeletPath] : SEARCH_PATH.map((folder) => `${folder}/kubelet`);
   return {
-    files: [
+    files: filesFrom("contract", [
       textFile(NODE_PATHS.kubeletEnvironment, "0600", environment(contract)),
       textFile(NODE_PATHS.bootstrapKubeconfig, "0600", bootstrapKubeconfig(contract)),
       textFile(NODE_PATHS.caCert, "0600", contract.caCert),
       ...(kubeletUnit ? [textFile(NODE_PATHS.kubeletUnit, "0644", unit(kubeletPath))] : []),
       ...(hasDropIn ? [textFile(NODE_PATHS.kubeletDropIn, "0644", dropIn(kubeletPath, distro))] : []),
-    ],
-    settings: startKubelet ? { start: UNITS.kubelet, kubelet: hasDropIn ? candidates.join("\t") : undefined } : {},
+    ]),
+    units: startKubelet ? [{ name: UNITS.kubelet }] : [],
+    requirements: startKubelet && hasDropIn ? [{ kind: "kubelet", paths: candidates }] : [],
     problems: problemIf(
       kubeletPath && !kubeletUnit,
       ["provisioner", "kubeletPath"],
       "has no effect without kubeletUnit",
     ),
-    warnings: [],
   };
 }

@@ -4,7 +4,7 @@ import type { Problem } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
 import type { FileSpec } from "../../spec/files";
 import type { FlexProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../spec/rules";
+import { problemIf } from "../../basics/problems";
 import { fieldAt } from "../../basics/tree";
 
 /** The flags that the agent takes and does not pass on, each with its place in the agent's config. */

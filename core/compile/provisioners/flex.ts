@@ -4,15 +4,17 @@ import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { textFile } from "../../plan/plan";
 import type { Problem } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
-import { isPlaceholder } from "../../basics/marks";
+import { derive } from "../../basics/marks";
 import type { FlexProvisioner } from "../../spec/provisioners";
-import { problemIf, requireFullVersion } from "../../spec/rules";
+import { problemIf } from "../../basics/problems";
+import { requireFullVersion } from "../../spec/rules";
 import type { Spec } from "../../spec/schema";
 import { mergeDeep } from "../../basics/tree";
 import { findOverlaps } from "./extra-config";
 import { findUnreachable } from "./flex-warnings";
 import { toBase64, toJson } from "../../basics/formats";
-import type { Rendered } from "../contributor";
+import { filesFrom } from "../contributor";
+import type { Contribution } from "../contributor";
 
 /** The agent takes no free-form flags, only these. */
 const NUMERIC_FLAGS = ["max-pods", "v", "image-gc-high-threshold", "image-gc-low-threshold"] as const;
@@ -21,7 +23,7 @@ const FLAGS: readonly string[] = [...NUMERIC_FLAGS, "node-ip"];
 function agentConfig(contract: Contract, flex: FlexProvisioner, { nspawn }: Spec): unknown {
   const number = (flag: (typeof NUMERIC_FLAGS)[number]): number | string | undefined => {
     const value = contract.kubeletFlags[flag];
-    return value === undefined || isPlaceholder(value) ? value : Number(value);
+    return value && derive([value], () => Number(value));
   };
   const services = nspawn?.additionalRequiredServices ?? [];
   return {
@@ -58,7 +60,7 @@ function checkFlag([flag, value]: readonly [string, string]): Problem[] {
   if (!FLAGS.includes(flag))
     return [{ path, message: `cannot reach the flex agent, which takes only ${FLAGS.join(", ")}` }];
   // The agent reads 0 as "use my default".
-  const isValid = flag === "node-ip" || /^[1-9]\d{0,8}$/.test(value) || isPlaceholder(value);
+  const isValid = flag === "node-ip" || /^[1-9]\d{0,8}$/.test(value);
   return problemIf(!isValid, path, "must be a whole number above 0 for the flex agent");
 }
 
@@ -81,11 +83,13 @@ function checkIdentity(contract: Contract, flex: FlexProvisioner): Problem[] {
   ];
 }
 
-export function renderFlex(contract: Contract, flex: FlexProvisioner, spec: Spec): Rendered {
+export function contributeFlex(contract: Contract, flex: FlexProvisioner, spec: Spec): Contribution {
   const config = agentConfig(contract, flex, spec);
   return {
-    files: [textFile(NODE_PATHS.flexConfig, "0600", toJson(mergeDeep(flex.extraConfig, config)))],
-    settings: { refresh: UNITS.flexAgent },
+    files: filesFrom("contract", [
+      textFile(NODE_PATHS.flexConfig, "0600", toJson(mergeDeep(flex.extraConfig, config))),
+    ]),
+    actions: [{ kind: "try-restart", unit: UNITS.flexAgent }],
     problems: [
       ...problemIf(
         hasReadOnlyUsr(spec.distro),

@@ -1,20 +1,21 @@
-import type { Sources } from "../sources";
 import { DEFAULT_PROVISIONER } from "../../spec/provisioners";
-import type { Spec } from "../../spec/schema";
-import { renderAks } from "./aks";
-import { renderCustom } from "./custom";
-import { renderFlex } from "./flex";
-import type { Rendered } from "../contributor";
+import type { Contributor } from "../contributor";
+import { contributeAks } from "./aks";
+import { contributeCustom } from "./custom";
+import { contributeFlex } from "./flex";
 
-export function renderProvisioner(spec: Spec, sources: Sources): Rendered {
-  const { contract, provisioner = DEFAULT_PROVISIONER } = spec;
-  if (!contract) return { files: [], settings: {}, problems: [], warnings: [] };
-  switch (provisioner.kind) {
-    case "custom":
-      return renderCustom(contract, provisioner, spec, sources);
-    case "aks":
-      return renderAks(contract, provisioner, spec);
-    case "flex":
-      return renderFlex(contract, provisioner, spec);
-  }
-}
+export const provisioner: Contributor = {
+  reads: ["provisioner", "contract", "distro", "nspawn"],
+  contribute(spec, sources) {
+    const { contract, provisioner: given = DEFAULT_PROVISIONER } = spec;
+    if (!contract) return {};
+    switch (given.kind) {
+      case "custom":
+        return contributeCustom(contract, given, spec, sources);
+      case "aks":
+        return contributeAks(contract, given, spec);
+      case "flex":
+        return contributeFlex(contract, given, spec);
+    }
+  },
+};

@@ -1,0 +1,35 @@
+# How the node's tools are called.
+
+# in_batches COMMAND… -- ITEM…: runs the command on a few items at a time, since the kernel limits the
+# size of a command line. It goes on after an error, and does nothing when there are no items.
+in_batches() {
+  local command=() code=0
+  while [[ $1 != -- ]]; do
+    command+=("$1")
+    shift
+  done
+  shift
+  while (($#)); do
+    "${command[@]}" -- "${@:1:200}" || code=1
+    shift 200 || break
+  done
+  return "$code"
+}
+
+# Not `install -d`, whose parent folders get other modes from Rust's coreutils than from GNU's.
+make_folders() {
+  (($# == 0)) || (umask 022 && in_batches mkdir -p -- "$@")
+}
+
+# `sync -f` flushes a whole file system, which covers contents, modes and new folders alike.
+sync_changes() {
+  local folders=("$state_folder") folder
+  for folder in "${anchor_of[@]}"; do
+    [[ -d $folder ]] && folders+=("$folder")
+  done
+  in_batches sync -f -- "${folders[@]}"
+}
+
+call_systemd() {
+  timeout 300 systemctl "$@" 9<&-
+}

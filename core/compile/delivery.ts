@@ -1,0 +1,57 @@
+// One compiled spec gives a slightly different plan for each way that it travels.
+import { throwIfAny } from "../basics/problems";
+import type { Problem } from "../basics/problems";
+import type { Download, Plan } from "../plan/plan";
+import type { Spec } from "../spec/schema";
+import type { CompiledSpec } from "./compile";
+import { POOL_FACTS } from "./provisioners/aks";
+
+const DOWNLOAD_SECONDS = 20;
+
+/** What an `aks` spec leaves to its `NodePool`. Without one, these are problems. */
+export function leftToPool({ spec: { provisioner } }: CompiledSpec): Problem[] {
+  const missing = provisioner?.kind === "aks" ? POOL_FACTS.filter((field) => provisioner[field] === undefined) : [];
+  return missing.map((field) => ({
+    path: ["provisioner", field],
+    message: "is required, unless a NodePool fills it in",
+  }));
+}
+
+/** For a running host: whole files, and the hotfix for every distro. */
+export function hostPlan(compiled: CompiledSpec): Plan {
+  throwIfAny(leftToPool(compiled));
+  return { ...compiled.plan, sections: compiled.hotfix.everyDistro() };
+}
+
+/** On a node that is still being made no unit runs yet, and something else may yet install a required service. */
+function beforeFirstStart(plan: Plan): Plan {
+  return { ...plan, actions: [], requirements: plan.requirements.filter(({ kind }) => kind !== "service") };
+}
+
+/** For a folder that is to become an image. */
+export function imagePlan(compiled: CompiledSpec): Plan {
+  return beforeFirstStart(hostPlan(compiled));
+}
+
+function downloadOf({ hotfix, provisioner }: Spec): Download | undefined {
+  if (hotfix?.url === undefined) return undefined;
+  const nodeProxy = provisioner?.kind === "aks" ? provisioner.proxy : undefined;
+  const [, url = "", query] = /^([^?]*?)\/*(\?.*)?$/.exec(hotfix.url) ?? [];
+  return {
+    url,
+    query,
+    proxy: hotfix.proxy ?? nodeProxy?.httpsProxy,
+    noProxy: !hotfix.proxy && nodeProxy?.httpsProxy ? nodeProxy.noProxy : [],
+    timeoutSeconds: hotfix.timeoutSeconds ?? DOWNLOAD_SECONDS,
+    follow: hotfix.follow,
+  };
+}
+
+/** For custom data: one distro's hotfix, by its delivery. */
+export function bootPlan({ spec, plan, hotfix }: CompiledSpec): Plan {
+  return {
+    ...beforeFirstStart(plan),
+    hotfix: plan.hotfix && { ...plan.hotfix, download: downloadOf(spec) },
+    sections: hotfix.delivered ? [hotfix.delivered] : [],
+  };
+}

@@ -1,0 +1,57 @@
+// A spec is compiled twice: as it is, for the node, and with marks for its secrets, for people. Masking
+// the files afterwards could not tell which `110` was the secret one.
+import { resolve } from "node:path";
+import { SpecError, startsWith } from "../basics/problems";
+import type { FieldPath } from "../basics/problems";
+import { MASK } from "../basics/token";
+import { isRecord, mapTree } from "../basics/tree";
+import { hasRole, maskInput } from "../spec/roles";
+import { specSchema } from "../spec/schema";
+import { compile, compileIfKnown } from "./compile";
+import type { CompiledSpec } from "./compile";
+import type { Sources } from "./sources";
+
+export interface Compilation {
+  /** In a preview, this holds marks for what is unknown. */
+  readonly actual: CompiledSpec;
+  readonly masked: CompiledSpec;
+  /** The secret values, by field. */
+  readonly secrets: Readonly<Record<string, string>>;
+}
+
+/** A file with secret content is a secret file, with the mode that it would have had anyway. */
+function markSecretFiles(input: unknown, secretPaths: readonly FieldPath[], hiddenSources: string[]): unknown {
+  return mapTree(input, (file, path) => {
+    if (!isRecord(file)) return file;
+    const isSecretContent = (key: string): boolean =>
+      secretPaths.some((secret) => startsWith([...path, key], secret)) &&
+      hasRole(specSchema, [...path, key], "content");
+    if (typeof file.source === "string" && isSecretContent("source")) hiddenSources.push(file.source);
+    if (file.secret === true || !Object.keys(file).some(isSecretContent)) return file;
+    return { ...file, secret: true, permissions: file.permissions ?? "0644" };
+  });
+}
+
+/** Returns nothing when too little is known. `secretPaths` are the fields that came from secrets. */
+export function compileWithSecrets(
+  input: unknown,
+  secretPaths: readonly FieldPath[],
+  sources: Sources,
+): Compilation | undefined {
+  const hiddenSources: string[] = [];
+  const spec = markSecretFiles(input, secretPaths, hiddenSources);
+  const { masked, secrets } = maskInput(specSchema, spec, secretPaths);
+  let actual: CompiledSpec | undefined;
+  try {
+    actual = compileIfKnown(spec, sources);
+  } catch (error) {
+    if (!(error instanceof SpecError)) throw error;
+    // The only value that a message quotes, and that may be secret, is the path of a file that cannot be read.
+    const hide = (message: string): string =>
+      hiddenSources.some((source) => message.includes(resolve(source)))
+        ? `${MASK}: ${message.replace(/^.*: /s, "")}`
+        : message;
+    throw new SpecError(error.problems.map((problem) => ({ ...problem, message: hide(problem.message) })));
+  }
+  return actual && { actual, masked: Object.keys(secrets).length > 0 ? compile(masked, sources) : actual, secrets };
+}

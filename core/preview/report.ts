@@ -1,0 +1,35 @@
+// A report as people read it.
+import { EXIT, hasCode } from "../plan/report";
+import type { Report, ReportLine } from "../plan/report";
+
+const CHECK_LINES_SHOWN = 20;
+
+/** A line without its action. */
+export function formatSubject({ subject, reason }: ReportLine): string {
+  return reason ? `${subject}: ${reason}` : subject;
+}
+
+export function formatLine(line: ReportLine): string {
+  return line.action === "message" ? line.subject : `${line.action} ${formatSubject(line)}`;
+}
+
+function describeOutcome(report: Report): string {
+  const mixed = report.lines.filter(({ action }) => action === "mixed");
+  if (hasCode(report, "unit-not-restored") && mixed.every(({ code }) => code === "unit-not-restored")) {
+    return "The change failed. Its files were restored, but a unit could not be put back as it was.";
+  }
+  const outcomes: Readonly<Record<number, string>> = {
+    [EXIT.refused]: "The plan was refused, and nothing was touched.",
+    [EXIT.restored]: "The change failed, and everything was restored.",
+    [EXIT.mixed]: "The change failed and could not be undone: the node holds a mix of old and new files.",
+  };
+  return outcomes[report.exitCode] ?? `The applier ended with exit code ${report.exitCode}.`;
+}
+
+export function describeFailure(report: Report): string {
+  const details = report.lines.filter(({ action }) => action !== "unchanged").map(formatLine);
+  const printed = report.checkOutput.trimEnd().split("\n").slice(-CHECK_LINES_SHOWN).join("\n");
+  return [describeOutcome(report), ...details, printed && `The health check printed:\n${printed}`]
+    .filter(Boolean)
+    .join("\n");
+}

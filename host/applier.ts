@@ -1,0 +1,69 @@
+// The one way to inspect, change and give back a machine, over any transport.
+import { toLines } from "../core/basics/formats";
+import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
+import { applierInput } from "../core/plan/invocation";
+import type { RunMode } from "../core/plan/invocation";
+import { EMPTY_PLAN, unitsOf } from "../core/plan/plan";
+import type { Owner, Plan } from "../core/plan/plan";
+import { EXIT, parseReport } from "../core/plan/report";
+import type { Report } from "../core/plan/report";
+import { encodePlan } from "../core/plan/stream";
+import { NotStartedError, UnsettledError } from "./errors";
+import type { Transport } from "./transports/transport";
+
+const RECOVERY_UNIT = toLines(
+  "[Unit]",
+  "Description=Roll back an interrupted aks-bootstrap change",
+  "DefaultDependencies=no",
+  "After=local-fs.target",
+  `Before=sysinit.target ${dependentUnits().join(" ")}`,
+  `ConditionPathExists=${NODE_PATHS.state}/applier`,
+  "",
+  "[Service]",
+  "Type=oneshot",
+  `ExecStart=/bin/bash ${NODE_PATHS.state}/applier`,
+);
+
+function explainSudo(stderr: string): string | undefined {
+  if (/password is required|authentication is required/i.test(stderr))
+    return "sudo wants a password; allow NOPASSWD for this user";
+  if (/must have a tty|terminal is required/i.test(stderr))
+    return "sudo wants a terminal; turn off requiretty for this user";
+  return /^sudo(-rs)?: |sudoers|(sudo|bash).*not found/im.test(stderr)
+    ? `the applier could not be started: ${stderr.trim()}`
+    : undefined;
+}
+
+async function runApplier(transport: Transport, mode: RunMode, plan: Plan): Promise<Report> {
+  const { exitCode, stdout, stderr } = await transport.run(applierInput(mode, transport.root, encodePlan(plan)));
+  const report = parseReport(stdout);
+  if (report) return report;
+  const whyNotStarted = exitCode === EXIT.refused ? stderr.trim() : exitCode !== undefined && explainSudo(stderr);
+  if (whyNotStarted) throw new NotStartedError(whyNotStarted);
+  throw new UnsettledError(
+    `The applier's reply was lost. The change is finished or rolled back, at the latest when you run this again.\n${stderr}`.trim(),
+  );
+}
+
+/** Reports what `apply` would change, and writes nothing. */
+export function inspect(transport: Transport, plan: Plan): Promise<Report> {
+  return runApplier(transport, "dry-run", plan);
+}
+
+/**
+ * Carries out a plan, all or nothing. A failure that the applier reports is returned, and not thrown.
+ * @throws NotStartedError when the applier never ran, and UnsettledError when its report did not arrive
+ */
+export function apply(transport: Transport, plan: Plan): Promise<Report> {
+  return runApplier(transport, "apply", { ...plan, recoveryUnit: RECOVERY_UNIT });
+}
+
+/** Gives back what `plan` has claimed. Its units that are still running are restarted on the host's own files. */
+export function release(transport: Transport, plan: Plan & { readonly owner: Owner }): Promise<Report> {
+  return apply(transport, {
+    ...EMPTY_PLAN,
+    actions: unitsOf(plan, "restart").map((unit) => ({ kind: "try-restart", unit })),
+    owner: { ...plan.owner, isLeaving: true },
+    lockTimeoutSeconds: plan.lockTimeoutSeconds,
+  });
+}

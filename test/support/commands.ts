@@ -1,0 +1,28 @@
+import { buildProgram } from "../../cli/program";
+
+const leavesOf = (command) => (command.commands.length > 0 ? command.commands.flatMap(leavesOf) : [command]);
+const nameOf = (command) => (command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name());
+
+function helpOf(command) {
+  let help = "";
+  command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+  return help;
+}
+
+function usageOf(command) {
+  const flags = command.options.map(({ flags, mandatory }) => (mandatory ? flags : `[${flags}]`).replace(/[<>]/g, ""));
+  return [nameOf(command), ...command.registeredArguments.map((argument) => argument.name()), ...flags].join(" ");
+}
+
+export const COMMANDS = leavesOf(buildProgram()).map((command) => ({
+  usage: usageOf(command),
+  flags: command.options.map(({ long }) => long),
+  example: helpOf(command).split("Example:\n")[1],
+}));
+
+/** Throws if the CLI would not take these words. Runs nothing. */
+export function parseOnly(words: string[]) {
+  const program = buildProgram();
+  for (const command of leavesOf(program)) command.action(() => undefined);
+  program.parse(words, { from: "user" });
+}
