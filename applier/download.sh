@@ -46,6 +46,6 @@ follow_channel() {
     want_download && return
   fi
   hotfix_sections=("${pinned[@]}")
-  report ignored channel 'could not be downloaded; using the version in the custom data'
+  report ignored channel 'could not be downloaded; using the custom data'
   return 1
 }

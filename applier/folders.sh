@@ -14,7 +14,7 @@ find_anchor() {
   if [[ -d $1 ]]; then
     anchor_of[$1]=$1
   else
-    [[ ! -e $1 || ${verb_of[$1]} == removed ]] || refuse "${1:1}" 'is not a folder, and the plan has a file in it' bad-folder
+    [[ ! -e $1 || ${verb_of[$1]} == removed ]] || refuse "${1:1}" 'is not a folder' bad-folder
     find_anchor "${1%/*}"
     anchor_of[$1]=${anchor_of[${1%/*}]} new_folders+=("$1")
   fi

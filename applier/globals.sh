@@ -43,12 +43,12 @@
 #   old_folders[]            children first; read back, each has its mode, uid and gid
 #   originals_folder         where it keeps the files that it is the first to replace
 #   old_unit_state{}          by unit: active, activating, inactive or oneshot
-#   was_disabled[]         the units that had no link
+#   was_disabled[]           the units that had no link
 #   old_link{}               by path, where each link that it removes led
 #   needs_reload
 #
 # The rest of the change, which recovery has no use for
-#   verb_of{}            by target: created, replaced, removed or reverted
+#   verb_of{}                by target: created, replaced, removed or reverted
 #   changes_files            it changes more than the ledger
 #   new_originals[] stage_of{} is_needed{}
 #   to_enable[] to_start[] to_restart[] to_stop[]

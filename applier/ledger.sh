@@ -60,7 +60,7 @@ release_targets() {
     elif [[ ! ${wanted_file[$target]} ]]; then
       continue
     elif [[ ${claim_name[$target]} == "${plan[owner-name]}" ]]; then
-      report warning "${target:1}" 'taken from a resource of the same name' taken-over
+      report warning "${target:1}" "was claimed by ${claim_name[$target]}" taken-over
     else
       refuse "${target:1}" "claimed by ${claim_name[$target]}" claimed
     fi

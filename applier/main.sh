@@ -21,24 +21,24 @@
 # It needs bash 4.4. The build inlines each `source` and drops comments and indentation, so a comment
 # stands on a line of its own. All code is in functions, because recovery saves them with `declare -f`.
 
-source ./paths.sh
 source ./changes.sh
 source ./folders.sh
 source ./ledger.sh
-source ./globals.sh
-source ./records.sh
-source ./plan.sh
-source ./hotfix.sh
-source ./download.sh
-source ./unit-files.sh
-source ./unit-changes.sh
 source ./journal.sh
+source ./globals.sh
+source ./paths.sh
+source ./tools.sh
+source ./unit-files.sh
+source ./plan.sh
+source ./download.sh
+source ./hotfix.sh
+source ./unit-changes.sh
+source ./records.sh
 source ./report.sh
 source ./units.sh
 source ./transaction.sh
-source ./tools.sh
-source ./health-check.sh
 source ./recovery.sh
+source ./health-check.sh
 source ./first-boot.sh
 
 # Traps do not reach subshells. With this one set, a signal or a lost connection ends at most

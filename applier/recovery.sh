@@ -4,7 +4,7 @@
 restore_file() {
   local backup=$backup_folder/${1:2} staged=${1%/*}/$stage_name
   if [[ ! -e $backup ]]; then
-    report mixed "${1:1}" 'not restored, because something has removed its backup'
+    report mixed "${1:1}" 'not restored; its backup is gone'
     is_mixed=1
   elif { [[ -d ${1%/*} ]] || make_folders "${1%/*}"; } &&
     { ln -T "$backup" "$staged" 2>/dev/null || { cp -aT "$backup" "$staged" && sync "$staged"; }; } && mv -fT "$staged" "$1"; then

@@ -126,7 +126,7 @@ close_journal() {
   mv "$journal_file" "$scratch_file" || return
   sync "$state_folder" && return
   # The commit may not be on disk, so it does not count.
-  mv "$scratch_file" "$journal_file"
+  mv "$scratch_file" "$journal_file" || exit 4
   return 1
 }
 

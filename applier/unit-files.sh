@@ -42,7 +42,7 @@ check_services() {
   for unit in ${plan[required-service]}; do
     resolve_path /lib/systemd/system
     [[ ! -d $resolved_path ]] || find_unit_file "$unit" after ||
-      refuse "$unit" 'a required service that is missing or masked on this host' missing-service
+      refuse "$unit" 'a required service that is missing or masked' missing-service
   done
 }
 

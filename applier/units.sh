@@ -49,7 +49,7 @@ activate_units() {
 put_back() {
   "$@" || "$@" && return
   local IFS=' '
-  report mixed units "the files are back, but this step failed: $*" unit-not-restored
+  report mixed units "not restored: $*" unit-not-restored
   is_mixed=1
 }
 

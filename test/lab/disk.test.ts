@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { exists, read, scratch, snapshot, write } from "../support/files";
 import { applyFiles, applyStream, boot, checkedBy, ownedBy, streamOf } from "../support/node";
-import { must, run } from "../support/processes";
+import { must, run, until } from "../support/processes";
 import { sample } from "../support/specs";
 import { GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal, withoutSync } from "../support/sweep";
 import { applierInput } from "../../core/plan/invocation";
@@ -18,7 +18,8 @@ async function ext4() {
   const options = ["-o", "loop,noauto_da_alloc,commit=300"];
   mount(root, ...options, image);
   const remount = async () => {
-    await must("umount", [root]);
+    // The processes that were killed may take a moment to let go of it.
+    await until("the disk to be free", async () => (await run("umount", [root])).code === 0);
     await must("mount", [...options, image, root]);
   };
   return { root, remount };
