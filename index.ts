@@ -7,6 +7,6 @@ export type { FleetHost, FlexFleetArgs } from "./components/flex/flex-fleet";
 export { FlexNode } from "./components/flex/flex-node";
 export type { FlexConnection, FlexHost, FlexNodeArgs } from "./components/flex/flex-node-args";
 export { NodeConfig } from "./components/config/node-config";
-export type { NodeConfigArgs } from "./components/config/node-config";
+export type { NodeConfigArgs, NodeConfigLayer } from "./components/config/node-config";
 export { NodePool } from "./components/pool/node-pool";
 export type { GalleryImage, MarketplaceImage, NodePoolArgs, ScaleSetOverrides } from "./components/pool/node-pool-args";

@@ -2,12 +2,14 @@
 # Each transaction and each recovery runs in a subshell, and so starts with its own variables empty.
 #
 # A "target" is a path of the node with its folders' links resolved, written as ./etc/hosts.
-# A "state" is a file's digest, mode and uid, with spaces between them. [] marks a list, and {} a map.
+# A "state" is a file's digest, mode, uid and gid, with spaces between them; or `link` and its text; or `absent`.
+# [] marks a list, and {} a map.
 #
 # This run, from main.sh
 #   run_mode boot_marker     the first and third argument
 #   is_live                  systemd runs here, and there is no ROOT
-#   tab stage_name           constants
+#   tab stage_name unit_folder
+#                            constants
 #   state_folder journal_file scratch_file ledger_file backup_folder
 #   is_retry                 an earlier first boot of this instance, with this plan, did not finish
 #   is_refused               something has been refused, so nothing may be written
@@ -16,15 +18,20 @@
 # The plan, from plan.sh
 #   plan{}                   by name, each record but the files; one that repeats is a list with tabs
 #   file_kind[] file_mode[] file_digest[] file_path[] file_encoding[] file_data[] file_base[]
+#   file_owner[] file_mode_origin[]
 #                            by the file's number
+#   actions[]                each with its fields, in the order in which they run
 #   hotfix_sections[] last_section
 #   section_files{}          by section, its files' numbers; the configuration's section is `config`
 #
 # What is wanted and what is there, from changes.sh, paths.sh and hotfix.sh
 #   wanted_targets[] wanted_file{} wanted_state{}
 #   path_of{}                by target, the path as the plan or the ledger has it
+#   is_enabled{} is_managed{}
+#                            by unit: its links are wanted; the plan says whether it runs
+#   is_unmasked{}            by target, each mask that is to go
 #   wants_units              this transaction is the one that carries the plan's units
-#   file_state{}             by target, for each regular file that has been measured
+#   file_state{}             by target, for each regular file or link that has been measured
 #   resolved_folder{}        a cache
 #   node_distro node_base node_patch chosen_section chosen_version chosen_digest
 #
@@ -42,23 +49,26 @@
 #   new_folders[]            parents first
 #   old_folders[]            children first; read back, each has its mode, uid and gid
 #   originals_folder         where it keeps the files that it is the first to replace
-#   old_unit_state{}          by unit: active, activating, inactive or oneshot
+#   old_unit_state{}          by unit: active, activating, inactive, oneshot or reloaded
 #   was_disabled[]           the units that had no link
-#   old_link{}               by path, where each link that it removes led
+#   due_scripts[]            the fields of each, to run again after a rollback
 #   needs_reload
 #
 # The rest of the change, which recovery has no use for
 #   verb_of{}                by target: created, replaced, removed or reverted
 #   changes_files            it changes more than the ledger
 #   new_originals[] stage_of{} is_needed{}
-#   to_enable[] to_start[] to_restart[] to_stop[]
+#   is_changed{}             by path
+#   step_of{} units_to{}     by unit, what is done to it; and by step, its units
+#   due_actions[]            for the report
 #
 # Results, each set by the function whose comment names it
 #   resolved_path target_path node_text folder_entries[] fetched unit_state unit_links[]
-#   record_version complete_file result_file
+#   record_version complete_file result_file wanted_uid wanted_gid
 
 declare_maps() {
   declare -gA section_files wanted_file wanted_state file_state resolved_folder claim_id claim_name claim_state claim_origin path_of
-  declare -gA made_folder unit_record old_state old_unit_state old_link verb_of anchor_of stage_of
+  declare -gA made_folder unit_record old_state old_unit_state verb_of anchor_of stage_of
+  declare -gA is_enabled is_managed is_unmasked is_changed step_of units_to
   declare -gA plan is_needed=([.]=1)
 }

@@ -17,8 +17,8 @@ print_journal() {
   for target in "${was_disabled[@]}"; do
     print_record disabled "$target"
   done
-  for target in "${!old_link[@]}"; do
-    print_record link "$target" "${old_link[$target]}"
+  for target in "${due_scripts[@]}"; do
+    print_record script "$target"
   done
   [[ $needs_reload ]] && print_record reload 1
   [[ $originals_folder ]] && print_record originals "$originals_folder"
@@ -34,7 +34,7 @@ read_journal_record() {
     2/originals/2) originals_folder=$2 ;;
     2/unit/3) old_unit_state[$2]=$3 ;;
     2/disabled/2) was_disabled+=("$2") ;;
-    2/link/3) old_link[$2]=$3 ;;
+    2/script/5) due_scripts+=("${*:2}") ;;
     ?/reload/2) needs_reload=1 ;;
     # Version 1 did not say whether a unit was enabled, so only one whose file it made is disabled again.
     1/stop/2) old_unit_state[$2]=inactive ;;

@@ -31,12 +31,14 @@ read_v1_claim() {
 # place or pointed at it, so the file is looked for where the target leads now, and then where the path does.
 read_claim() {
   locate_target "${6:1}" || return 0
-  local target=$target_path
-  if [[ ! -e $target ]] && locate_target "$5"; then
+  local target=$target_path id=$1
+  # A claim of version 1 has a name for its id.
+  [[ $tab${plan[former-owner]}$tab == *"$tab$id$tab"* ]] && id=${plan[owner-id]}
+  if ! exists "$target" && locate_target "$5"; then
     read_states "$target_path" || exit 3
-    [[ ${file_state[$target_path]} == "$3" ]] && target=$target_path
+    [[ "${file_state[$target_path]} " == "$3 "* ]] && target=$target_path
   fi
-  claim_id[$target]=$1 claim_name[$target]=$2 claim_state[$target]=$3 claim_origin[$target]=$4 path_of[$target]=$5
+  claim_id[$target]=$id claim_name[$target]=$2 claim_state[$target]=$3 claim_origin[$target]=$4 path_of[$target]=$5
 }
 
 read_made_folder() {
@@ -49,15 +51,20 @@ remember_unit() {
   : "${unit_record[${plan[owner-id]}$tab$1$tab$2]:=$3}"
 }
 
-# Gives back the files that have left the plan. A claim of version 1 has a name for its id.
+# Version 1 did not record the group.
+is_as_claimed() {
+  [[ "${file_state[$1]-absent} " == "${claim_state[$1]} "* ]]
+}
+
+# Gives back the files that have left the plan.
 release_targets() {
   local target leaving=()
   is_first_claim=${wanted_targets[0]}
   for target in "${!claim_id[@]}"; do
-    if [[ $tab${plan[owner-id]}$tab${plan[former-owner]}$tab == *"$tab${claim_id[$target]}$tab"* ]]; then
+    if [[ ${claim_id[$target]} == "${plan[owner-id]}" ]]; then
       is_first_claim=''
-      [[ ${wanted_file[$target]} ]] || leaving+=("$target")
-    elif [[ ! ${wanted_file[$target]} ]]; then
+      [[ ${wanted_state[$target]} ]] || leaving+=("$target")
+    elif [[ ! ${wanted_state[$target]} ]]; then
       continue
     elif [[ ${claim_name[$target]} == "${plan[owner-name]}" ]]; then
       report warning "${target:1}" "was claimed by ${claim_name[$target]}" taken-over
@@ -68,7 +75,7 @@ release_targets() {
   read_states "${leaving[@]}" || exit 3
   for target in "${leaving[@]}"; do
     claim_id[$target]=''
-    [[ ${file_state[$target]} == "${claim_state[$target]}" && (${claim_origin[$target]} == none || ${is_needed[$target]}) ]] &&
+    [[ ${file_state[$target]} && (${claim_origin[$target]} == none || ${is_needed[$target]}) ]] && is_as_claimed "$target" &&
       add_change "$target" removed
   done
   for target in "${leaving[@]}"; do
@@ -76,13 +83,13 @@ release_targets() {
   done
 }
 
-# Where a folder of ours takes an original's place, the claim stays, as `displaced`, until that folder goes.
+# Where a folder of ours takes an original's place, the claim stays, as `absent`, until that folder goes.
 release_original() {
   if [[ ${claim_origin[$1]} == none && (! -e $1 || ${verb_of[$1]}) ]]; then
     return
   elif [[ ${claim_origin[$1]} != none && ${is_needed[$1]} ]]; then
-    claim_id[$1]=${plan[owner-id]} claim_state[$1]=displaced
-  elif [[ ${file_state[$1]-displaced} == "${claim_state[$1]}" ]] && { [[ -f $1 || ! -e $1 ]] || release_folder "$1"; }; then
+    claim_id[$1]=${plan[owner-id]} claim_state[$1]=absent
+  elif is_as_claimed "$1" && { [[ ${file_state[$1]} || ! -e $1 ]] || release_folder "$1"; }; then
     need_folders "$1"
     add_change "$1" reverted
   else

@@ -10,7 +10,7 @@
 #   scratch    the node is consistent; whatever the file lists can be swept away
 #      | back up the old files and stage the new ones; sync; rename to `journal`
 #   journal    the node may be mixed; the only way out of a crash is back
-#      | stop units that leave; rename files into place; enable; sync; reload, start, restart; health check
+#      | stop units; rename files and links into place; sync; run the actions; health check
 #      | rename to `scratch`, which is the commit
 #   scratch    sweep; remove `scratch`
 #
@@ -38,7 +38,9 @@ source ./report.sh
 source ./units.sh
 source ./transaction.sh
 source ./recovery.sh
-source ./health-check.sh
+source ./actions.sh
+source ./accounts.sh
+source ./unit-links.sh
 source ./first-boot.sh
 
 # Traps do not reach subshells. With this one set, a signal or a lost connection ends at most
@@ -79,7 +81,7 @@ applier_main() {
   export LC_ALL=C
   trap_signals
   declare_maps
-  run_mode=$1 boot_marker=$3 is_live='' tab=$'\t' stage_name=.aks-bootstrap-stage
+  run_mode=$1 boot_marker=$3 is_live='' tab=$'\t' stage_name=.aks-bootstrap-stage unit_folder=/etc/systemd/system
   [[ ! $2 && -d /run/systemd/system ]] && is_live=1
 
   # Every path from here on is relative to the root, so a journal stays valid when a root moves.

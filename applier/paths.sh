@@ -45,15 +45,25 @@ list_folder() {
   set -f
 }
 
-# read_states TARGET…: sets `file_state` for each that is a regular file, with few calls of each tool.
+# A link counts, even one that leads nowhere.
+exists() {
+  [[ -e $1 || -L $1 ]]
+}
+
+# read_states TARGET…: sets `file_state` for each that is a regular file or a link, with few calls of each tool.
 read_states() {
-  local files=() digests modes digest at=0 file
+  local files=() digests modes digest at=0 file link
   for file; do
-    [[ -f $file && ! -L $file ]] && files+=("$file")
+    if [[ -L $file ]]; then
+      link=$(readlink "$file") || return
+      file_state[$file]="link ${link//[[:cntrl:]]/?}"
+    elif [[ -f $file ]]; then
+      files+=("$file")
+    fi
   done
   [[ ${files[0]} ]] || return 0
   # shellcheck disable=SC2207
-  digests=($(in_batches sha256sum -- "${files[@]}")) && modes=($(in_batches stat -c '%a %u' -- "${files[@]}")) || return
+  digests=($(in_batches sha256sum -- "${files[@]}")) && modes=($(in_batches stat -c '%a %u %g' -- "${files[@]}")) || return
   for file in "${files[@]}"; do
     # sha256sum starts a line with a backslash when it escapes the name.
     digest=${digests[at]#\\}

@@ -5,10 +5,10 @@
 read_file_record() {
   local number=${#file_path[@]} path
   case $1/$# in
-    '#file/7' | '#secret-file/7' | '#stock-file/7')
+    '#file/'[79] | '#secret-file/'[79] | '#stock-file/7')
       printf -v path %b "$4"
       file_kind+=("$1") file_mode+=("$2") file_digest+=("$3") file_path+=("$path")
-      file_encoding+=("$5") file_data+=("$6") file_base+=("$7")
+      file_encoding+=("$5") file_data+=("$6") file_base+=("$7") file_owner+=("${8#-}") file_mode_origin+=("$9")
       section_files[${last_section-config}]+=$number$tab
       ;;
     '#hotfix/2') last_section=$2 hotfix_sections+=("$2") ;;
@@ -16,14 +16,16 @@ read_file_record() {
   esac
 }
 
-# Any other record is a name and a value. docs/formats.md says what each means.
+# Any other record but an action is a name and a value. docs/formats.md says what each means.
 read_plan_record() {
   read_file_record "$@" && return
   local name=${1:1} value=''
+  [[ $1/$# == '#action/6' && $2 =~ ^(drain|setup|run|restart|try-restart|reload|reboot)$ ]] && actions+=("${*:2}") && return
   (($# == 2)) || return
   case $name in
     image-version | custom-image | hotfix-required | url | query | curl-config | download-timeout | follow) ;;
-    enable | restart | try-restart | required-service | kubelet-path | controller | launcher) ;;
+    enable | enable-in-background | disable | mask | unmask) ;;
+    required-service | kubelet-path | controller | launcher) ;;
     check | check-timeout | lock-timeout | recovery-unit | owner-id | owner-name | former-owner | release) ;;
     *) return 1 ;;
   esac

@@ -3,11 +3,11 @@
 # The backup stays where it is, so a file that is not back yet can always be told from one that is lost.
 restore_file() {
   local backup=$backup_folder/${1:2} staged=${1%/*}/$stage_name
-  if [[ ! -e $backup ]]; then
+  if ! exists "$backup"; then
     report mixed "${1:1}" 'not restored; its backup is gone'
     is_mixed=1
   elif { [[ -d ${1%/*} ]] || make_folders "${1%/*}"; } &&
-    { ln -T "$backup" "$staged" 2>/dev/null || { cp -aT "$backup" "$staged" && sync "$staged"; }; } && mv -fT "$staged" "$1"; then
+    { ln -PT "$backup" "$staged" 2>/dev/null || { cp -aT "$backup" "$staged" && sync -f "${1%/*}"; }; } && mv -fT "$staged" "$1"; then
     report restored "${1:1}"
   else
     report mixed "${1:1}" "not restored; its backup is ${backup:1}"
@@ -20,7 +20,7 @@ restore_file() {
 restore_files() {
   local target record code=0
   for target in "${changed_targets[@]}"; do
-    [[ ! ${old_state[$target]} && -f $target ]] || continue
+    [[ ! ${old_state[$target]} && (-f $target || -L $target) ]] || continue
     rm -f "$target" && report restored "${target:1}" && continue
     report mixed "${target:1}" 'not removed'
     code=1
@@ -33,7 +33,7 @@ restore_files() {
   done
   read_states "${!old_state[@]}" || code=1
   for target in "${changed_targets[@]}"; do
-    [[ ${file_state[$target]} == "${old_state[$target]}" || $target -ef $backup_folder/$target ]] || restore_file "$target" || code=1
+    [[ ${file_state[$target]} == "${old_state[$target]}" || ! -L $target && $target -ef $backup_folder/$target ]] || restore_file "$target" || code=1
   done
   sync_changes && return "$code"
 }
@@ -48,7 +48,7 @@ sweep() {
   # Originals that no ledger names are from a change that did not commit.
   [[ ! $originals_folder || -e $ledger_file && $(<"$ledger_file") == *"$tab$originals_folder/"* ]] ||
     rm -rf "${state_folder:?}/$originals_folder"
-  [[ $is_live ]] && rm -f /etc/systemd/system/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
+  [[ $is_live ]] && rm -f $unit_folder/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
   rm -rf "$backup_folder" "$state_folder/check" "$scratch_file"
 }
 
@@ -76,10 +76,10 @@ recover_journal() {
 # A first boot needs no unit: until its marker is written, it runs again at every boot.
 install_recovery() {
   [[ $is_live && ${plan[recovery-unit]} ]] || return 0
-  local units=/etc/systemd/system unit=aks-bootstrap-recover.service
+  local unit=aks-bootstrap-recover.service
   find_anchor ./etc
   { declare -f && echo 'applier_main recover'; } >"$state_folder/applier" &&
-    make_folders "$units/multi-user.target.wants" &&
-    (umask 022 && echo "${plan[recovery-unit]}" >"$units/$unit") &&
-    ln -sfT "../$unit" "$units/multi-user.target.wants/$unit"
+    make_folders "$unit_folder/multi-user.target.wants" &&
+    (umask 022 && echo "${plan[recovery-unit]}" >"$unit_folder/$unit") &&
+    ln -sfT "../$unit" "$unit_folder/multi-user.target.wants/$unit"
 }

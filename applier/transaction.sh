@@ -14,9 +14,9 @@ back_up_files() {
     [[ ${old_state[$target]} ]] && existing+=("$target")
   done
   rm -rf "$backup_folder" && mkdir "$backup_folder" || return
-  in_batches cp -l --parents -t "$backup_folder" -- "${existing[@]}" 2>/dev/null && return
+  in_batches cp -lP --parents -t "$backup_folder" -- "${existing[@]}" 2>/dev/null && return
   for target in "${existing[@]}"; do
-    [[ -e $backup_folder/$target ]] || unlinked+=("$target")
+    exists "$backup_folder/$target" || unlinked+=("$target")
   done
   copy_files "$backup_folder" "${unlinked[@]}"
 }
@@ -37,7 +37,7 @@ make_stages() {
     [[ ${verb_of[$target]} == removed ]] && continue
     folder=${target%/*} top=${anchor_of[${target%/*}]}/$stage_name
     [[ ${stage_of[$folder]} ]] || tops[$top]=1 stage_of[$folder]=$top/${#stage_of[@]}
-    [[ ${old_state[$target]} && ${verb_of[$target]} == replaced ]] && replaced[$folder]+=$target$tab
+    [[ ${wanted_file[$target]} && -f $target && ! -L $target ]] && replaced[$folder]+=$target$tab
   done
   # A power cut can leave a stage that no list names. Plain mkdir then fails on one that someone
   # else has made since, and g-s keeps a folder's group off our files.
@@ -50,23 +50,27 @@ make_stages() {
 }
 
 stage_files() {
-  local target staged file mode
-  local -A by_mode target_of
+  local target staged file access
+  local -A by_access target_of
   make_stages || return
   for target in "${changed_targets[@]}"; do
     staged=${stage_of[${target%/*}]}/${target##*/} file=${wanted_file[$target]}
     if [[ $file ]]; then
-      by_mode[${file_mode[file]}]+=$staged$tab target_of[$staged]=$target
+      by_access[${wanted_state[$target]#* }]+=$staged$tab target_of[$staged]=$target
       write_content "$file" "$target" >"$staged"
+    elif [[ ${wanted_state[$target]} == link* ]]; then
+      ln -sT "${wanted_state[$target]#* }" "$staged"
     elif [[ $target == "$ledger_file" ]]; then
       echo "$new_ledger" >"$staged"
     elif [[ ${verb_of[$target]} == reverted ]]; then
       cp -a "$state_folder/${claim_origin[$target]}" "$staged"
     fi || return
   done
-  for mode in "${!by_mode[@]}"; do
-    # shellcheck disable=SC2086
-    in_batches chmod "$mode" -- ${by_mode[$mode]} || return
+  # shellcheck disable=SC2086
+  for access in "${!by_access[@]}"; do
+    set -- ${access// /$tab}
+    [[ $2:$3 == "$EUID:${GROUPS[0]}" ]] || in_batches chown "$2:$3" -- ${by_access[$access]} || return
+    in_batches chmod "$1" -- ${by_access[$access]} || return
   done
   read_states "${!target_of[@]}" || return
   for staged in "${!target_of[@]}"; do
@@ -104,20 +108,20 @@ try_changes() {
   local journal
   plan_changes "$1"
   [[ $is_refused ]] && exit 2
-  [[ ${changed_targets[0]}${to_start[0]}${to_stop[0]}$needs_reload ]] || return 0
+  [[ ${changed_targets[0]}${due_actions[0]} ]] || return 0
   [[ $needs_reload ]] && find_anchor ./etc
   { journal=$(print_journal) && write_records journal "$journal" >"$scratch_file" && back_up_files && install_recovery; } || fail staging
   # Units stop before anything is staged, so that they never see a stage.
-  if [[ ${to_stop[0]}${old_link[*]} ]]; then
+  if [[ ${units_to[stop]} ]]; then
     open_journal || fail staging
-    retire_units
+    # shellcheck disable=SC2086
+    stop_units ${units_to[stop]} || fail_unless_release stop
   fi
   { stage_files && open_journal; } || fail staging
   swap_files || fail renaming
-  in_batches call_systemd -q --no-reload enable -- "${to_enable[@]}" || fail enable
   sync_changes || fail syncing
   activate_units
-  [[ $changes_files && ${plan[check]} ]] && check_health
+  [[ $changes_files && ${plan[check]} ]] && run_script run 'health check' fail "${plan[check]//\\/\\\\}" "${plan[check-timeout]}"
   list_changes 2>&1
 }
 

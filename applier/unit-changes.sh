@@ -12,97 +12,95 @@ read_unit_state() {
   esac
 }
 
-plan_stop() {
-  [[ ${old_unit_state[$1]} ]] && return
-  read_unit_state "$1"
-  [[ $unit_state == activ* ]] && old_unit_state[$1]=$unit_state to_stop+=("$1")
+# plan_step UNIT stop|start|queue|restart|reload. A unit gets only the first step that is planned for it.
+plan_step() {
+  [[ ${step_of[$1]} ]] && return
+  # A oneshot that we start for the first time must not run again in a rollback.
+  [[ $2 =~ ^(start|queue) ]] && unit_state=inactive
+  step_of[$1]=$2 units_to[$2]+=$1$tab old_unit_state[$1]=$unit_state due_actions+=("$1$tab$2")
 }
 
-plan_disable() {
-  local link
-  find_links "$1"
-  for link in "${unit_links[@]}"; do
-    old_link[$link]=$(readlink "$link") needs_reload=1 || exit 3
-  done
+# At a boot, a unit that does not run may be about to.
+plan_stop() {
+  read_unit_state "$1"
+  [[ $unit_state == activ* || $run_mode == boot ]] && plan_step "$1" stop
+}
+
+# plan_start UNIT start|queue. A oneshot has done its work, unless it is enabled only now.
+plan_start() {
+  read_unit_state "$1"
+  [[ $unit_state == inactive || $unit_state == oneshot && ${changed_targets[*]}$tab == *"/$1$tab"* ]] && plan_step "$@"
 }
 
 # A unit must not run on, or stay enabled, without its file: not when the file leaves, and not when a rollback
 # takes a new one away. One of ours may only hide the image's own, which then lives on.
 plan_unit_file() {
-  local now='' after='' running unit
+  local now='' after='' running unit link
   find_unit_file "$1" && now=1
   find_unit_file "$1" after && after=1
   [[ $now == "$after" ]] && return
   running=$(running_units "${1/@./@*.}") || fail "$1"
+  find_links "$1"
   if [[ $now ]]; then
     for unit in $running; do
       plan_stop "$unit"
     done
-    plan_disable "$1"
+    read_states "${unit_links[@]}" || exit 3
+    for link in "${unit_links[@]}"; do
+      [[ ${verb_of[$link]} ]] || { path_of[$link]=${link:1} && add_change "$link" removed; }
+    done
   else
     [[ $running ]] || old_unit_state[${1/@./@*.}]=inactive
-    find_links "$1"
     [[ ${unit_links[0]} ]] || was_disabled+=("$1")
   fi
 }
 
-plan_enable() {
-  find_links "$1"
-  if [[ ${unit_links[0]} ]] || call_systemd -q is-enabled -- "$1" 2>/dev/null; then
-    remember_unit "$1" enablement enabled
-  else
-    remember_unit "$1" enablement disabled
-    to_enable+=("$1") was_disabled+=("$1") needs_reload=1
-  fi
-  read_unit_state "$1"
-  remember_unit "$1" activity "$unit_state"
-  [[ $unit_state == activ* ]] || old_unit_state[$1]=$unit_state to_start+=("$1")
-}
-
-# plan_restart UNIT [ONLY-IF-ACTIVE]. A unit that is leaving is not started again.
-plan_restart() {
-  [[ $tab${to_stop[*]}$tab${to_restart[*]}$tab == *"$tab$1$tab"* ]] && return
-  read_unit_state "$1"
-  [[ $2 ]] || remember_unit "$1" activity "$unit_state"
-  [[ $2 && $unit_state != active ]] && return
-  old_unit_state[$1]=$unit_state to_restart+=("$1")
-}
-
-# release_unit OWNER UNIT ASPECT VALUE: succeeds if the record is this owner's.
+# release_unit OWNER UNIT ASPECT VALUE: puts a unit back as we found it, and succeeds if its record can go.
+# One that we only restart keeps running until its owner leaves.
 release_unit() {
-  [[ $1 == "${plan[owner-id]}" ]] || return
-  case $4 in
-    inactive) plan_stop "$2" ;;
-    disabled) plan_disable "$2" ;;
+  [[ $1 == "${plan[owner-id]}" && (${plan[release]} || $3 == state && ! ${is_managed[$2]}) ]] || return
+  case $3/$4 in
+    */inactive) plan_stop "$2" ;;
+    state/active) plan_start "$2" queue ;;
   esac
   return 0
 }
 
-plan_units() {
-  local unit target record
-  if [[ ! $is_live ]]; then
-    for unit in ${plan[restart]}; do
-      [[ $changes_files ]] && report skipped "$unit" 'systemd is not running here'
-    done
-    return
-  fi
-  for target in "${changed_targets[@]}"; do
-    [[ $target == */systemd/* ]] && needs_reload=1
-    [[ $target =~ /systemd/system/[^/]+\.(service|socket|timer|path)$ ]] && plan_unit_file "${target##*/}"
+plan_unit_states() {
+  local unit record
+  for unit in ${plan[enable]} ${plan[enable-in-background]} ${plan[disable]} ${plan[mask]}; do
+    read_unit_state "$unit"
+    remember_unit "$unit" state "$unit_state"
+    is_managed[$unit]=1
+  done
+  for unit in ${plan[disable]} ${plan[mask]}; do
+    plan_stop "$unit"
   done
   for record in "${!unit_record[@]}"; do
     # shellcheck disable=SC2086
-    [[ ${plan[release]} ]] && release_unit $record "${unit_record[$record]}" && unit_record[$record]=''
+    release_unit $record "${unit_record[$record]}" && unit_record[$record]=''
+  done
+}
+
+# A stop comes before a restart, and a restart before a start, since a unit gets only one of them.
+plan_units() {
+  local unit target action
+  for target in "${changed_targets[@]}"; do
+    [[ $is_live && $target == */systemd/* ]] || continue
+    needs_reload=1
+    [[ $target =~ /system/[^/]+\.(service|socket|timer|path)$ && ${wanted_state[$target]} != link* ]] && plan_unit_file "${target##*/}"
   done
   [[ $wants_units ]] || return
+  [[ $is_live ]] && plan_unit_states
+  for action in "${actions[@]}"; do
+    # shellcheck disable=SC2086
+    plan_action $action
+  done
+  [[ $is_live ]] || return
   for unit in ${plan[enable]}; do
-    plan_enable "$unit"
+    plan_start "$unit" start
   done
-  [[ $changes_files ]] || return
-  for unit in ${plan[restart]}; do
-    plan_restart "$unit"
-  done
-  for unit in ${plan[try-restart]}; do
-    plan_restart "$unit" only-if-active
+  for unit in ${plan[enable-in-background]}; do
+    plan_start "$unit" queue
   done
 }

@@ -6,18 +6,31 @@ find_unit_file() {
   local name folder
   for name in "$1" "${1/@*./@.}"; do
     for folder in {etc,run,usr/local/lib,usr/lib,lib}/systemd/system run/systemd/{transient,generator{,.late}}; do
-      resolve_path "$folder/$name"
+      locate_target "/$folder/$name"
+      resolved_path=$target_path
+      if [[ $2 ]]; then
+        [[ ${wanted_file[$target_path]} ]] && return
+        [[ ${wanted_state[$target_path]} == 'link /dev/null' ]] && return 1
+        [[ ${wanted_state[$target_path]} ]] || is_leaving "$target_path" && continue
+      fi
+      resolve_path "$target_path"
       [[ $resolved_path == ./dev/null ]] && return 1
-      [[ $2 && ${verb_of[$resolved_path]} == removed ]] && continue
-      [[ -f $resolved_path || $2 && ${verb_of[$resolved_path]} ]] && return
+      [[ -f $resolved_path ]] && return
     done
   done
   return 1
 }
 
+# is_leaving TARGET: we made it, and so it goes unless it is wanted.
+is_leaving() {
+  [[ ${claim_origin[$1]} == none && ${claim_id[$1]:-${plan[owner-id]}} == "${plan[owner-id]}" ]]
+}
+
 # find_links UNIT: sets `unit_links`, with those of a template's instances, and a unit's aliases.
 find_links() {
-  local file='' entry link units=./etc/systemd/system
+  local file='' entry link units
+  resolve_path $unit_folder
+  units=$resolved_path
   find_unit_file "$1" && [[ ${resolved_path##*/} == "$1" ]] && file=$resolved_path
   unit_links=()
   list_folder "$units"
@@ -35,14 +48,17 @@ disable_unit() {
   in_batches rm -f -- "${unit_links[@]}"
 }
 
+require_unit() {
+  find_unit_file "$1" after || refuse "$1" 'a required unit that is missing or masked' missing-unit
+}
+
 # A machine that requires a missing or masked service never starts again. A folder that holds no
 # systemd cannot be judged.
 check_services() {
   local unit
   for unit in ${plan[required-service]}; do
     resolve_path /lib/systemd/system
-    [[ ! -d $resolved_path ]] || find_unit_file "$unit" after ||
-      refuse "$unit" 'a required service that is missing or masked' missing-service
+    [[ ! -d $resolved_path ]] || require_unit "$unit"
   done
 }
 

@@ -19,10 +19,13 @@ stop_units() {
 }
 
 # start_units VERB UNIT…. The reset clears systemd's count of starts, whose limit a few changes in a row would reach.
+# During a boot nothing may wait for a unit, since units wait for us.
 start_units() {
+  local verb=$1
+  [[ $run_mode == apply && ! ${plan[release]} ]] || verb=--no-block$tab$1
   in_batches call_systemd reset-failed -- "${@:2}" 2>/dev/null
   # shellcheck disable=SC2086
-  in_batches call_systemd $1 -- "${@:2}"
+  in_batches call_systemd $verb -- "${@:2}"
 }
 
 # A unit must not keep a host from being given back.
@@ -31,17 +34,16 @@ fail_unless_release() {
   report warning "$1" failed
 }
 
-# While their files are still there.
-retire_units() {
-  stop_units "${to_stop[@]}" || fail_unless_release stop
-  in_batches rm -f -- "${!old_link[@]}" || fail disable
-}
-
+# A unit that fails at once still counts as started, so it gets a moment to do so.
+# shellcheck disable=SC2086
 activate_units() {
   [[ ! $needs_reload ]] || call_systemd daemon-reload || fail daemon-reload
-  # A blocking start would hang the boot.
-  start_units "--no-block${tab}start" "${to_start[@]}" || fail start
-  start_units "${plan[release]:+--no-block$tab}restart" "${to_restart[@]}" || fail_unless_release restart
+  run_due_scripts
+  start_units start ${units_to[start]} || fail start
+  start_units restart ${units_to[restart]} || fail_unless_release restart
+  start_units reload ${units_to[reload]} || fail_unless_release reload
+  start_units "--no-block${tab}start" ${units_to[queue]}
+  [[ $run_mode == apply && ${units_to[start]} ]] && sleep 0.5 && call_systemd -q is-failed -- ${units_to[start]} && fail "${units_to[start]//$tab/ }" 'failed after its start'
 }
 
 # put_back COMMAND…: a unit that will not come back must not block the change that mends it, so after
@@ -53,10 +55,9 @@ put_back() {
   is_mixed=1
 }
 
-# Before the files go back. During a boot an enabled unit may be about to start, as after any boot, and
-# nothing may wait for a unit, since they wait for us.
+# Before the files go back. During a boot an enabled unit may be about to start, as after any boot.
 undo_starts() {
-  local unit link started=()
+  local unit started=()
   for unit in "${!old_unit_state[@]}"; do
     [[ ${old_unit_state[$unit]} == inactive ]] && started+=("$unit")
   done
@@ -68,25 +69,25 @@ undo_starts() {
   for unit in "${was_disabled[@]}"; do
     put_back disable_unit "$unit"
   done
-  for link in "${!old_link[@]}"; do
-    put_back ln -sfT "${old_link[$link]}" "$link"
-  done
 }
 
 # After the files are back. Only a unit that was active has to come up; a oneshot runs again on the old files.
 restore_units() {
-  local unit active=() others=()
+  local unit active=() reloaded=() others=()
   [[ ! $needs_reload ]] || put_back call_systemd daemon-reload
+  run_due_scripts warn
   for unit in "${!old_unit_state[@]}"; do
     case ${old_unit_state[$unit]} in
       active) active+=("$unit") ;;
+      reloaded) reloaded+=("$unit") ;;
       activating | oneshot) others+=("$unit") ;;
     esac
   done
   if [[ $run_mode == apply ]]; then
     start_units restart "${others[@]}"
     put_back start_units restart "${active[@]}"
+    put_back start_units reload-or-restart "${reloaded[@]}"
   else
-    in_batches call_systemd --no-block try-restart -- "${active[@]}" "${others[@]}"
+    start_units try-restart "${active[@]}" "${reloaded[@]}" "${others[@]}"
   fi
 }

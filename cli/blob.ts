@@ -10,6 +10,12 @@ export interface Blob {
   /** What it is: its format, and our applier's digest or what we cannot show of another tool's. */
   readonly about: Readonly<Record<string, string>>;
   readonly plan: Plan;
+  /** The user's own config, beside our plan. */
+  readonly userData?: string;
+}
+
+export function userDataName({ about }: Blob): string {
+  return about.format === "ignition" ? "ignition" : "cloudConfig";
 }
 
 export const NOT_CUSTOM_DATA: string =
@@ -17,7 +23,7 @@ export const NOT_CUSTOM_DATA: string =
 
 async function open(data: Buffer, file: string): Promise<Blob | undefined> {
   const ours = unpack(data);
-  if (ours) return { about: { format: ours.format, applier: ours.applier }, plan: ours.plan };
+  if (ours) return { about: { format: ours.format, applier: ours.applier }, plan: ours.plan, userData: ours.userData };
   const foreign = await openForeign(data, file);
   if (!foreign) return isGzip(data) ? refuseFile(file, NOT_CUSTOM_DATA) : undefined;
   const { format, files, notShown } = foreign;

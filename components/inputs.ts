@@ -1,6 +1,7 @@
 // Resolves arguments value by value. `pulumi.output` would make all of them secret, or unknown, if one is.
 import * as pulumi from "@pulumi/pulumi";
 import type { FieldPath } from "../core/basics/problems";
+import type { Layer } from "../core/spec/layers";
 import { UNKNOWN } from "../core/basics/marks";
 import { isList, isRecord } from "../core/basics/tree";
 
@@ -18,10 +19,8 @@ export type DeepInput<T> = T extends undefined
 /** A field of type `T`, or an Output of it. */
 export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
 
-export interface Resolved {
-  /** The plain values, with `UNKNOWN` for each that is not known yet. */
-  readonly value: unknown;
-  readonly secretPaths: readonly FieldPath[];
+/** The plain values, with `UNKNOWN` for each that is not known yet. */
+export interface Resolved extends Layer {
   /** Known once every value is, and dependent on all that they depend on. Never secret. */
   readonly known: pulumi.Output<true>;
 }
@@ -59,11 +58,7 @@ export async function resolveInputs(inputs: unknown): Promise<Resolved> {
   return { value, secretPaths, known: pulumi.unsecret(pulumi.all(outputs).apply((): true => true)) };
 }
 
-/** `value`, which was made from `base` and `added`. It is known once both are. */
-export function combine(base: Resolved, added: Resolved, value: unknown, addedSecrets: readonly FieldPath[]): Resolved {
-  return {
-    value,
-    secretPaths: [...base.secretPaths, ...addedSecrets],
-    known: pulumi.all([base.known, added.known]).apply((): true => true),
-  };
+/** A layer whose problems say which resource set the value. */
+export function setBy(resource: string, layer: Resolved): Resolved {
+  return { locate: (problem) => ({ ...problem, file: resource }), ...layer };
 }

@@ -10,4 +10,4 @@ export type { Distro } from "./basics/distros";
 export { SpecError } from "./basics/problems";
 export type { FieldPath, Problem } from "./basics/problems";
 export { loadSpec } from "./compile/load";
-export type { Spec, SpecInput } from "./spec/schema";
+export type { Spec, SpecInput, SpecLayer } from "./spec/schema";

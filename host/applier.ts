@@ -1,10 +1,11 @@
 // The one way to inspect, change and give back a machine, over any transport.
 import { toLines } from "../core/basics/formats";
 import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
+import { actionsOnLeaving } from "../core/plan/actions";
 import { applierInput } from "../core/plan/invocation";
 import type { RunMode } from "../core/plan/invocation";
-import { EMPTY_PLAN, unitsOf } from "../core/plan/plan";
-import type { Owner, Plan } from "../core/plan/plan";
+import { EMPTY_PLAN } from "../core/plan/plan";
+import type { Action, Owner, Plan } from "../core/plan/plan";
 import { EXIT, parseReport } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { encodePlan } from "../core/plan/stream";
@@ -58,11 +59,15 @@ export function apply(transport: Transport, plan: Plan): Promise<Report> {
   return runApplier(transport, "apply", { ...plan, recoveryUnit: RECOVERY_UNIT });
 }
 
-/** Gives back what `plan` has claimed. Its units that are still running are restarted on the host's own files. */
+/** Gives back what `plan` has claimed. Its actions then run on the host's own files, but start no unit. */
 export function release(transport: Transport, plan: Plan & { readonly owner: Owner }): Promise<Report> {
+  const restarts = plan.actions.filter(({ kind, paths }) => kind === "restart" && !paths);
   return apply(transport, {
     ...EMPTY_PLAN,
-    actions: unitsOf(plan, "restart").map((unit) => ({ kind: "try-restart", unit })),
+    actions: [
+      ...restarts.map((action): Action => ({ ...action, kind: "try-restart" })),
+      ...actionsOnLeaving(plan.actions, EMPTY_PLAN),
+    ],
     owner: { ...plan.owner, isLeaving: true },
     lockTimeoutSeconds: plan.lockTimeoutSeconds,
   });

@@ -4,8 +4,10 @@ import { existsSync } from "node:fs";
 import type { dynamic } from "@pulumi/pulumi";
 import { NODE_PATHS } from "../core/basics/node-paths";
 import { formatField, SpecError } from "../core/basics/problems";
+import { actionsOnLeaving } from "../core/plan/actions";
+import { EMPTY_PLAN } from "../core/plan/plan";
 import { EXIT, hasCode } from "../core/plan/report";
-import type { Report } from "../core/plan/report";
+import type { Report, ReportLine } from "../core/plan/report";
 import { formatSubject } from "../core/preview/report";
 import { joinStatus, resetAgent } from "../host/agent/agent";
 import type { JoinStatus } from "../host/agent/scripts";
@@ -13,7 +15,18 @@ import { apply, inspect, release } from "../host/applier";
 import { parseConnection } from "../host/connection";
 import { UnsettledError } from "../host/errors";
 import { requireSuccess, withSession } from "./session";
-import { formerNamesOf, hasSameInputs, readIfKnown, readInputs, readState, storable, UNKNOWN } from "./state";
+import {
+  actionsOf,
+  formerNamesOf,
+  hasSameInputs,
+  packPlan,
+  readIfKnown,
+  readInputs,
+  readState,
+  storable,
+  UNKNOWN,
+  unpackPlan,
+} from "./state";
 import type { Properties, Results, State } from "./state";
 import { hasOtherRoot, warnOfReport, warnOfSkipped, warnOfUpdate } from "./warnings";
 import { changedSince, joinedWith, workerSettings } from "./worker";
@@ -25,6 +38,12 @@ function hasLeft(status: JoinStatus | undefined): boolean {
 function changedPaths({ lines }: Report): string[] {
   const applied = lines.filter(({ action, code }) => action === "applied" && code !== "first-claim");
   return applied.map(({ subject }) => subject).sort();
+}
+
+function isDrift({ action, reason }: ReportLine): boolean {
+  return action === "action"
+    ? reason === "start" || reason === "stop"
+    : ["applied", "pending", "refused"].includes(action);
 }
 
 async function converge(
@@ -46,6 +65,7 @@ async function converge(
       return storable({
         ...state,
         formerNames: undefined,
+        formerActions: undefined,
         installation: hasCode(report, "first-claim") || hasLeft(status) ? randomUUID() : state.installation,
         joinedWith: hasJoined ? { ...worker, ...before.joinedWith } : worker,
         changed: changedPaths(report),
@@ -96,12 +116,14 @@ export async function create(news: Properties): Promise<dynamic.CreateResult> {
 
 export async function update(id: string, olds: Properties, news: Properties): Promise<dynamic.UpdateResult> {
   const state = readState(olds);
+  const inputs = readInputs(news);
   const before = {
     formerNames: formerNamesOf(state),
+    formerActions: packPlan({ ...EMPTY_PLAN, actions: actionsOnLeaving(actionsOf(state), unpackPlan(inputs.plan)) }),
     knownKeys: state.knownKeys,
     installation: state.installation,
     joinedWith: joinedWith(state),
-    skipped: hasOtherRoot(state, readInputs(news)) ? ["the earlier root: its files were not given back"] : [],
+    skipped: hasOtherRoot(state, inputs) ? ["the earlier root: its files were not given back"] : [],
   };
   return { outs: await converge(id, news, before) };
 }
@@ -113,11 +135,12 @@ export async function read(id: string, props: Properties): Promise<dynamic.ReadR
   const marks = await withSession(id, state, "dry-run", async (session) => {
     const report = await inspect(session.transport, session.plan);
     if (report.exitCode !== EXIT.refused) requireSuccess(report, session);
-    const differences = report.lines.filter(({ action }) => ["applied", "pending", "refused"].includes(action));
-    const found = differences.map(({ subject, reason }): [string, string] => [
-      subject,
-      reason === "created" ? "[missing on the host]" : "[differs on the host]",
-    ]);
+    const found = report.lines
+      .filter(isDrift)
+      .map(({ subject, reason }): [string, string] => [
+        subject,
+        reason === "created" ? "[missing on the host]" : "[differs on the host]",
+      ]);
     if (state.agent && hasLeft(await joinStatus(session.transport)))
       found.push([NODE_PATHS.flexJoined, "[missing on the host: its agent was reset]"]);
     return found;

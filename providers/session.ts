@@ -12,7 +12,7 @@ import { localTransport } from "../host/transports/local";
 import { connect, UnreachableError } from "../host/transports/ssh";
 import type { KnownKeys } from "../host/transports/ssh";
 import type { Transport } from "../host/transports/transport";
-import { formerNamesOf, unpackPlan } from "./state";
+import { actionsOf, formerNamesOf, unpackPlan } from "./state";
 import type { State } from "./state";
 
 export interface Session {
@@ -32,7 +32,7 @@ const UNREACHABLE_ADVICE =
 
 export function requireSuccess(report: Report, { secrets }: Session): Report {
   if (report.exitCode === EXIT.ok) return report;
-  const failure = describeFailure({ ...report, checkOutput: maskFragments(report.checkOutput, secrets) });
+  const failure = describeFailure({ ...report, scriptOutput: maskFragments(report.scriptOutput, secrets) });
   const message = hasCode(report, "claimed") ? `${failure}\n${CLAIM_ADVICE}` : failure;
   const isAsBefore = report.exitCode === EXIT.refused || report.exitCode === EXIT.restored;
   throw isAsBefore ? new Error(message) : new UnsettledError(message);
@@ -46,7 +46,11 @@ export async function withSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const connection = parseConnection(state.connection);
-  const plan = { ...unpackPlan(state.plan), owner: { id, name: state.owner, formerNames: formerNamesOf(state) } };
+  const plan = {
+    ...unpackPlan(state.plan),
+    actions: actionsOf(state),
+    owner: { id, name: state.owner, formerNames: formerNamesOf(state) },
+  };
   const secrets = [...secretsInPlan(plan), ...state.redact, ...secretsOf(connection)];
   let transport: Transport | undefined;
   try {

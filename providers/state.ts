@@ -4,7 +4,8 @@ import { z } from "zod";
 import { gunzip, gzip } from "../core/basics/bytes";
 import { MAX_STREAM_BYTES } from "../core/basics/limits";
 import { fieldAt, isRecord, mapTree } from "../core/basics/tree";
-import type { Plan } from "../core/plan/plan";
+import { folderActions } from "../core/compile/folder-actions";
+import type { Action, Plan } from "../core/plan/plan";
 import { decodePlan, encodePlan } from "../core/plan/stream";
 
 export const STATE_VERSION = 2;
@@ -42,6 +43,8 @@ const resultsSchema = z.object({
   claimedAs: z.string().optional(),
   /** The names under which the ledger holds the files of version 1, until an update has claimed them by id. */
   formerNames: z.array(z.string()).optional(),
+  /** Secret: a packed plan with the actions of files that have left, until an update has given those files back. */
+  formerActions: z.string().optional(),
   knownKeys: texts,
   /** Changes when the host has to join again, because it was rebuilt or its agent was reset. */
   installation: z.string(),
@@ -95,10 +98,30 @@ export function unpackPlan(packed: string): Plan {
   return decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1"));
 }
 
-function isSamePlan(stored: unknown, asked: unknown): boolean {
-  if (stored === asked) return true;
-  if (typeof stored !== "string" || typeof asked !== "string" || asked === UNKNOWN) return false;
-  return encodePlan(unpackPlan(stored)) === encodePlan(unpackPlan(asked));
+/** The actions of every file that the host may hold. Version 1 had none for the folders that we know. */
+export function actionsOf({ plan, formerActions, stateVersion }: State): Action[] {
+  const { actions, files } = unpackPlan(plan);
+  return [
+    ...actions,
+    ...(stateVersion === 1 ? folderActions(files.map(({ path }) => ({ path, isPlain: true }))) : []),
+    ...(formerActions ? unpackPlan(formerActions).actions : []),
+  ];
+}
+
+/** Leaves out what counts only when a file changes, and version 1 could not say. */
+function asInVersion1(plan: Plan): Plan {
+  return {
+    ...plan,
+    files: plan.files.map((file) => ({ ...file, hasDefaultMode: undefined })),
+    actions: plan.actions.filter(({ kind, isOptional }) => kind !== "setup" || !isOptional),
+  };
+}
+
+function isSamePlan(olds: Properties, news: Properties): boolean {
+  if (olds.plan === news.plan) return true;
+  if (typeof olds.plan !== "string" || typeof news.plan !== "string" || news.plan === UNKNOWN) return false;
+  const asked = unpackPlan(news.plan);
+  return encodePlan(unpackPlan(olds.plan)) === encodePlan(olds.stateVersion === 1 ? asInVersion1(asked) : asked);
 }
 
 /**
@@ -107,7 +130,7 @@ function isSamePlan(stored: unknown, asked: unknown): boolean {
  */
 export function hasSameInputs(olds: Properties, news: Properties): boolean {
   const isSame = (name: keyof Inputs): boolean => {
-    if (name === "plan") return isSamePlan(olds.plan, news.plan);
+    if (name === "plan") return isSamePlan(olds, news);
     if (olds.stateVersion === 1 && name === "settings")
       return fieldAt(olds, name, "check") === fieldAt(news, name, "healthCheck.command");
     if (olds.stateVersion === 1 && (name === "stateVersion" || name === "redact")) return true;

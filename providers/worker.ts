@@ -1,7 +1,6 @@
 // A flex host's worker takes its settings once, when the host joins. These are the ones that it then keeps.
 import { sha256 } from "../core/basics/bytes";
 import { NODE_PATHS, UNITS } from "../core/basics/node-paths";
-import { unitsOf } from "../core/plan/plan";
 import { fieldAt } from "../core/basics/tree";
 import { unpackPlan } from "./state";
 import type { Inputs, State } from "./state";
@@ -40,7 +39,8 @@ export function workerSettings({
   const unpacked = unpackPlan(plan);
   const file = unpacked.files.find(({ path }) => path === NODE_PATHS.flexConfig);
   // Only the flex provisioner restarts the agent if it runs. A file of the user's own at that path may hold anything.
-  if (!unitsOf(unpacked, "try-restart").includes(UNITS.flexAgent) || !file || "steps" in file) return undefined;
+  const isFlex = unpacked.actions.some(({ kind, subject }) => kind === "try-restart" && subject === UNITS.flexAgent);
+  if (!isFlex || !file || "steps" in file) return undefined;
   const config: unknown = JSON.parse(file.content.toString());
   const digests = Object.entries(KEPT).map(([name, path]): [string, string] => [
     name,

@@ -18,6 +18,10 @@ export function buildApplier(): void {
   const assemble = (file: string): string => `${dropCommentsAndIndentation(inlineSources(file))}\n`;
   const scripts = {
     APPLIER: assemble("main.sh"),
+    SETUP_SYSCTL: assemble("setup/sysctl.sh"),
+    SETUP_MODULES: assemble("setup/modules.sh"),
+    SETUP_ANY_TRUST_STORE: assemble("setup/any-trust-store.sh"),
+    SETUP_REGISTRIES: assemble("setup/registries.sh"),
     AGENT_JOIN: assemble("agent/join.sh"),
     AGENT_PROBE: assemble("agent/probe.sh"),
     AGENT_RESET: assemble("agent/reset.sh"),

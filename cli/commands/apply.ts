@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { messageOf, refuse } from "../../core/basics/problems";
 import { imagePlan } from "../../core/compile/delivery";
+import { findFirstBootOnly } from "../../core/compile/first-boot";
 import { withSpecFile } from "../../core/compile/load";
 import { Channel } from "../../core/hotfix/channel";
 import { loadHotfix } from "../../core/hotfix/load";
@@ -39,7 +40,7 @@ async function runPlan(plan: Plan, { root, dryRun }: Flags): Promise<Report> {
     return {
       exitCode: EXIT.mixed,
       lines: [{ action: "message", subject: messageOf(error), reason: "" }],
-      checkOutput: "",
+      scriptOutput: "",
     };
   } finally {
     transport.close();
@@ -68,7 +69,7 @@ export function applyCommand(): CommandUnknownOpts {
     .option("--json", JSON_HELP)
     .action(async (file, flags) => {
       const plan = withSpecFile(file, (compiled) => {
-        warn(compiled.warnings);
+        warn([...compiled.warnings, ...findFirstBootOnly(compiled)]);
         return imagePlan(compiled);
       });
       show(await runPlan(plan, flags), flags);
@@ -93,7 +94,7 @@ export function hotfixApplyCommand(): CommandUnknownOpts {
       const sections = offerAll(source);
       if (sections.length === 0) {
         const inactive = { action: "skipped", subject: "hotfix", reason: "none is active" } as const;
-        return show({ exitCode: EXIT.ok, lines: [inactive], checkOutput: "" }, flags);
+        return show({ exitCode: EXIT.ok, lines: [inactive], scriptOutput: "" }, flags);
       }
       if (!existsSync(flags.root)) refuse(`--root ${flags.root} does not exist`);
 

@@ -5,15 +5,16 @@ import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
 import { formatOf } from "../../core/custom-data/render";
 import { readBytes } from "../../core/input/read";
 import { allFiles } from "../../core/plan/plan";
-import { showContent, showSettings } from "../../core/preview/show";
-import { digestOf } from "../../core/plan/stream";
+import { showContent, showMode, showSettings } from "../../core/preview/show";
+import { decodePlan, digestOf, encodePlan } from "../../core/plan/stream";
 import { toYaml } from "../../core/basics/formats";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
 import { withSpecFile } from "../../core/compile/load";
 import { MASK } from "../../core/basics/token";
 import { sortKeys } from "../../core/basics/tree";
-import { openBlob } from "../blob";
+import { showUserData } from "../../core/preview/user-data";
+import { openBlob, userDataName } from "../blob";
 import type { Blob } from "../blob";
 import { command, JSON_HELP } from "../command";
 import { print, printJson, tell } from "../output";
@@ -34,18 +35,29 @@ async function open(file: string): Promise<Blob> {
     (await openBlob(bytes, file)) ??
     withSpecFile(
       file,
-      (compiled) => ({ about: { format: formatOf(compiled.spec), applier: APPLIER_DIGEST }, plan: bootPlan(compiled) }),
+      (compiled) => ({
+        about: { format: formatOf(compiled.spec), applier: APPLIER_DIGEST },
+        plan: decodePlan(encodePlan(bootPlan(compiled))),
+        userData: compiled.spec.cloudConfig ?? compiled.spec.ignition,
+      }),
       bytes,
     )
   );
 }
 
-function entriesOf({ about, plan }: Blob, mask: Masker, secretPaths: ReadonlySet<string>): Map<string, Entry> {
+function entriesOf(blob: Blob, mask: Masker, secretPaths: ReadonlySet<string>): Map<string, Entry> {
+  const { about, plan, userData } = blob;
   const settings = (hide: Masker): string => toYaml({ ...about, ...sortKeys(showSettings(plan, hide)) });
   const files = allFiles(plan).map((file): [string, Entry] => [
     file.path,
-    { mode: file.mode, text: secretPaths.has(file.path) ? MASK : showContent(file, mask), identity: digestOf(file) },
+    {
+      mode: showMode(file),
+      text: secretPaths.has(file.path) ? MASK : showContent(file, mask),
+      identity: digestOf(file),
+    },
   ]);
+  if (userData !== undefined)
+    files.push([`(${userDataName(blob)})`, { text: showUserData(userData, mask), identity: userData }]);
   return new Map([[SETTINGS, { text: settings(mask), identity: settings(String) }], ...files]);
 }
 

@@ -6,7 +6,8 @@ import { allFiles } from "../../core/plan/plan";
 import { showContent, showSettings } from "../../core/preview/show";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
-import { NOT_CUSTOM_DATA, openBlob } from "../blob";
+import { showUserData } from "../../core/preview/user-data";
+import { NOT_CUSTOM_DATA, openBlob, userDataName } from "../blob";
 import { command, JSON_HELP } from "../command";
 import { print, printJson } from "../output";
 
@@ -15,6 +16,10 @@ function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
   return isText(file.content)
     ? { content: file.content.toString() }
     : { content: file.content.toString("base64"), encoding: "base64" };
+}
+
+function formatSetting(name: string, value: string): string {
+  return value.includes("\n") ? `${name}:\n${value.replace(/^/gm, "  ")}` : `${name}: ${value}`;
 }
 
 export function inspectCommand(): CommandUnknownOpts {
@@ -27,16 +32,21 @@ export function inspectCommand(): CommandUnknownOpts {
     .option("--json", JSON_HELP)
     .option("--show-secrets", "print secrets too, and binary files as base64")
     .action(async (name, { json, showSecrets }) => {
-      const { about, plan } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
+      const blob = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
+      const { about, plan, userData } = blob;
       const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
-      const settings = { ...about, ...showSettings(plan, mask) };
+      const own =
+        userData === undefined ? {} : { [userDataName(blob)]: showSecrets ? userData : showUserData(userData, mask) };
+      const settings = { ...about, ...showSettings(plan, mask), ...own };
       const files = allFiles(plan).map((file) => ({
         path: file.path,
         mode: file.mode,
+        ...(file.owner && { owner: file.owner }),
         ...(showSecrets ? reveal(file) : { content: showContent(file, mask) }),
       }));
       if (json) return printJson({ files, settings });
-      for (const [setting, value] of Object.entries(settings)) print(`${setting}: ${value.trimEnd()}`);
-      for (const { path, mode, content } of files) print(`\n==> ${path} (${mode})\n${content.replace(/\n$/, "")}`);
+      for (const [setting, value] of Object.entries(settings)) print(formatSetting(setting, value.trimEnd()));
+      for (const { path, mode, owner, content } of files)
+        print(`\n==> ${path} (${owner ? `${mode} ${owner}` : mode})\n${content.replace(/\n$/, "")}`);
     });
 }

@@ -1,6 +1,7 @@
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { customDataOf, packCustomData } from "../../core/custom-data/render";
 import { leftToPool } from "../../core/compile/delivery";
+import { checkFirstBoot } from "../../core/compile/first-boot";
 import { EXIT } from "../../core/plan/report";
 import { formatField, SpecError } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
@@ -14,13 +15,15 @@ function check(file: string, asCustomData: boolean): readonly Problem[] {
   return withSpecFile(file, (compiled) => {
     if (asCustomData) packCustomData(compiled);
     else compiled.hotfix.everyDistro();
-    return [...compiled.warnings, ...leftToPool(compiled)];
+    return [...compiled.warnings, ...(asCustomData ? checkFirstBoot(compiled).warnings : []), ...leftToPool(compiled)];
   });
 }
 
-function asJson(problems: readonly Problem[]): unknown[] {
-  return problems.map(({ path, line, message }) => ({
+/** A problem in a file that `spec` extends names that file. */
+function asJson(problems: readonly Problem[], spec: string): unknown[] {
+  return problems.map(({ path, file, line, message }) => ({
     field: maskText(formatField(path)),
+    ...(file !== undefined && file !== spec && { file }),
     line,
     message: maskText(message),
   }));
@@ -41,10 +44,10 @@ export function validateCommand(): CommandUnknownOpts {
         return print(`${file} is valid`);
       }
       try {
-        printJson({ valid: true, problems: [], warnings: asJson(check(file, customData)) });
+        printJson({ valid: true, problems: [], warnings: asJson(check(file, customData), file) });
       } catch (error) {
         if (!(error instanceof SpecError)) throw error;
-        printJson({ valid: false, problems: asJson(error.problems), warnings: [] });
+        printJson({ valid: false, problems: asJson(error.problems, file), warnings: [] });
         process.exitCode = EXIT.refused;
       }
     });
@@ -59,7 +62,7 @@ export function renderCommand(): CommandUnknownOpts {
     .argument("<SPEC>")
     .action((file) =>
       withSpecFile(file, (compiled) => {
-        warn(compiled.warnings);
+        warn([...compiled.warnings, ...checkFirstBoot(compiled).warnings]);
         print(customDataOf(compiled));
       }),
     );

@@ -11,8 +11,10 @@ export interface CompiledConfig {
   readonly known: pulumi.Output<true>;
 }
 
-export function compileConfig({ value, secretPaths, known }: Resolved, sources: Sources): CompiledConfig {
-  return { compilation: compileWithSecrets(value, secretPaths, sources), known };
+/** `layers` are the weakest first. The result is known once all of them are. */
+export function compileConfig(layers: readonly Resolved[], sources: Sources): CompiledConfig {
+  const known = pulumi.all(layers.map((layer) => layer.known)).apply((): true => true);
+  return { compilation: compileWithSecrets(layers, sources), known };
 }
 
 /** An Output of `make`, which gets marks for unknown text. It is never secret, and unknown only when nothing can be compiled. */

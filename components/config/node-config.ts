@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { customDataOf } from "../../core/custom-data/render";
+import { checkFirstBoot } from "../../core/compile/first-boot";
 import { diskSources } from "../../core/compile/sources";
 import type { Sources } from "../../core/compile/sources";
-import type { SpecInput } from "../../core/spec/schema";
+import type { SpecInput, SpecLayer } from "../../core/spec/schema";
 import { explained, warnOn } from "../errors";
-import { resolveInputs } from "../inputs";
+import { resolveInputs, setBy } from "../inputs";
 import type { Field, Resolved } from "../inputs";
 import { compileConfig, evenIfUnknown, onceKnown } from "./compiled-config";
 import type { CompiledConfig } from "./compiled-config";
@@ -13,15 +14,24 @@ import { fingerprintSecrets, showFiles, showFirstBoot, showModes } from "./views
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };
 
+/** What `extend` lays over a config: any part of a spec, where `null` takes out what the config has set. */
+export type NodeConfigLayer = { readonly [Key in keyof SpecLayer]: Field<SpecLayer[Key]> };
+
+/** @internal */
+export interface Base {
+  readonly layers: Promise<readonly Resolved[]>;
+  readonly sources: Sources;
+}
+
 /**
- * What a node is given: the contract, files, a hotfix and nspawn ordering. It creates nothing itself,
+ * What a node is given: the contract, files, units, kernel settings, a hotfix and more. It creates nothing itself,
  * and a preview shows a diff of each node file on it.
  */
 export class NodeConfig extends pulumi.ComponentResource {
   /** The text of each file on the node, by path, with secrets masked. */
   readonly manifest: pulumi.Output<Record<string, string>>;
   /** @internal */
-  readonly resolved: Promise<Resolved>;
+  readonly layers: Promise<readonly Resolved[]>;
   /** @internal */
   readonly compiled: Promise<CompiledConfig>;
   /** @internal */
@@ -29,11 +39,22 @@ export class NodeConfig extends pulumi.ComponentResource {
   readonly #label: string;
   #customData: pulumi.Output<string> | undefined;
 
-  constructor(name: string, args: NodeConfigArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: NodeConfigArgs, opts?: pulumi.ComponentResourceOptions);
+  /** @internal */
+  constructor(name: string, args: NodeConfigLayer, opts: pulumi.ComponentResourceOptions | undefined, base: Base);
+  constructor(
+    name: string,
+    args: NodeConfigArgs | NodeConfigLayer,
+    opts?: pulumi.ComponentResourceOptions,
+    base?: Base,
+  ) {
     const label = `NodeConfig "${name}"`;
-    const sources = diskSources();
-    const resolved = resolveInputs({ ...args });
-    const compiled = resolved.then((spec) => explained(label, () => compileConfig(spec, sources)));
+    const sources = base?.sources ?? diskSources();
+    const layers = Promise.all([base?.layers ?? [], resolveInputs({ ...args })]).then(([lower, own]) => [
+      ...lower,
+      own,
+    ]);
+    const compiled = layers.then((known) => explained(label, () => compileConfig(known, sources)));
     const manifest = evenIfUnknown(compiled, showFiles);
     // These are stored in state and shown in diffs, so the raw arguments must never go here.
     const shown = {
@@ -46,12 +67,12 @@ export class NodeConfig extends pulumi.ComponentResource {
     super("aks-bootstrap:index:NodeConfig", name, shown, opts);
 
     this.manifest = manifest;
-    this.resolved = resolved;
+    this.layers = layers;
     this.compiled = compiled;
     this.sources = sources;
     this.#label = label;
     // Exporting a resource from a stack copies its enumerable properties into state.
-    for (const property of ["resolved", "compiled", "sources"])
+    for (const property of ["layers", "compiled", "sources"])
       Object.defineProperty(this, property, { enumerable: false });
     warnOn(
       this,
@@ -60,8 +81,22 @@ export class NodeConfig extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
+  /**
+   * A new config, with `args` laid over this one. Maps merge by key, `files` by path and `units` by name, and other
+   * lists add up. This config stays as it is.
+   */
+  extend(name: string, args: NodeConfigLayer, opts?: pulumi.ComponentResourceOptions): NodeConfig {
+    const layers = this.layers.then((known) => known.map((layer) => setBy(this.#label, layer)));
+    return new NodeConfig(name, args, opts, { layers, sources: this.sources });
+  }
+
   /** The custom data, as base64 and secret. It is rendered on first use, so Azure's size limit binds no `FlexNode`. */
   get customData(): pulumi.Output<string> {
+    if (!this.#customData)
+      warnOn(
+        this,
+        evenIfUnknown(this.compiled, ({ actual }) => checkFirstBoot(actual).warnings),
+      );
     this.#customData ??= pulumi.secret(
       onceKnown(this.compiled, ({ actual }) => explained(this.#label, () => customDataOf(actual))),
     );

@@ -14,7 +14,9 @@ import type { StreamFile } from "../../core/plan/plan";
 import { digestOf } from "../../core/plan/stream";
 import { masker, secretsInFile, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
-import { showContent, showSettings } from "../../core/preview/show";
+import { showContent, showMode, showSettings } from "../../core/preview/show";
+import { showUserData } from "../../core/preview/user-data";
+import type { Spec } from "../../core/spec/schema";
 
 export type Texts = Record<string, string>;
 
@@ -43,7 +45,13 @@ export function showFiles(compilation: Compilation): Texts {
 }
 
 export function showModes({ masked }: Compilation): Texts {
-  return byPath(nodeFiles(masked), ({ mode }) => mode);
+  return byPath(nodeFiles(masked), showMode);
+}
+
+function userDataIn({ cloudConfig, ignition }: Spec, show: (text: string) => string): Texts {
+  return Object.fromEntries(
+    Object.entries({ cloudConfig, ignition }).flatMap(([name, text]) => (text ? [[name, show(text)]] : [])),
+  );
 }
 
 /** Everything besides the files that goes into the custom data. */
@@ -56,6 +64,7 @@ export function showFirstBoot(compilation: Compilation): Texts {
     format: `${formatOf(spec)} ${envelopeDigest(spec)}`,
     applier: APPLIER_DIGEST.slice(0, 12),
     ...showSettings(plan, maskerOf(compilation)),
+    ...userDataIn(spec, (text) => showUserData(text, maskerOf(compilation))),
     ...(kept.length > 0 ? { keptByCustomImages: kept.map(({ path }) => path).join(" ") } : {}),
     ...(deltaBases.length > 0 ? { deltaBase: sha256(deltaBases.join()).slice(0, 12) } : {}),
   };
@@ -88,6 +97,7 @@ export function fingerprintSecrets(compilation: Compilation): Record<string, pul
   const hidden = {
     ...secrets,
     ...byPath(nodeFiles(actual), hiddenIn),
+    ...userDataIn(actual.spec, String),
     "hotfix download": query + proxy,
   };
   return Object.fromEntries(

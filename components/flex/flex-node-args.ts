@@ -2,7 +2,7 @@ import { z } from "zod";
 import { agentVersion } from "../../host/agent/version";
 import { fields, matching, nonEmpty, seconds, url } from "../../core/spec/fields";
 import type { SpecInput } from "../../core/spec/schema";
-import { unitName } from "../../core/spec/units";
+import { unitName } from "../../core/spec/unit-name";
 import type { ConnectionInput } from "../../host/connection";
 import type { Field } from "../inputs";
 import type { NodeConfig } from "../config/node-config";

@@ -3,9 +3,8 @@ import { refuse } from "../../core/basics/problems";
 import { DOMAIN } from "../../core/spec/labels";
 import { UNKNOWN } from "../../core/basics/marks";
 import type { Spec } from "../../core/spec/schema";
-import { fieldAt, isList, mergeDeep } from "../../core/basics/tree";
 import { explained } from "../errors";
-import { combine, resolveInputs } from "../inputs";
+import { resolveInputs } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
 import { compileConfig } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
@@ -28,10 +27,10 @@ function checkNodeName(name: unknown): void {
   ]);
 }
 
-/** A host's labels are merged over the config's, and its taints added to them. */
+/** What a host adds is the top layer. */
 export async function withHost(label: string, config: NodeConfig, additions: Additions): Promise<CompiledConfig> {
-  const [base, compiled, nodeName] = await Promise.all([
-    config.resolved,
+  const [layers, compiled, nodeName] = await Promise.all([
+    config.layers,
     config.compiled,
     resolveInputs(additions.nodeName),
   ]);
@@ -43,13 +42,6 @@ export async function withHost(label: string, config: NodeConfig, additions: Add
   const host = await resolveInputs(layerOf(additions, spec));
   return explained(label, () => {
     if (!spec.contract) refuse("labels and taints need a config with a contract");
-    const [shared = [], own = []] = [base, host].map(({ value }) => fieldAt(value, "contract", "taints"));
-    const offset = isList(shared) ? shared.length : 0;
-    const taints = isList(shared) && isList(own) ? [...shared, ...own] : own;
-    const value = mergeDeep(mergeDeep(base.value, host.value), { contract: { taints } });
-    const secrets = host.secretPaths.map((path) =>
-      path.map((step) => (typeof step === "number" ? step + offset : step)),
-    );
-    return compileConfig(combine(base, host, value, secrets), config.sources);
+    return compileConfig([...layers, host], config.sources);
   });
 }

@@ -8,7 +8,7 @@ import type { Compilation } from "../../core/compile/masked";
 import { parse } from "../../core/input/validate";
 import type { Action, Plan } from "../../core/plan/plan";
 import { encodeFile } from "../../core/plan/stream";
-import { showContent, showSection, showSettings } from "../../core/preview/show";
+import { showContent, showMode, showSection, showSettings } from "../../core/preview/show";
 import { maskInput } from "../../core/spec/roles";
 import type { Spec } from "../../core/spec/schema";
 import { packPlan } from "../../providers/state";
@@ -42,7 +42,7 @@ export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: bool
 
 function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour): Plan {
   const plan = hostPlan(compiled);
-  const restarts = [...new Set(restart)].map((unit): Action => ({ kind: "restart", unit }));
+  const restarts = [...new Set(restart)].map((subject): Action => ({ kind: "restart", subject }));
   return {
     ...plan,
     actions: [...plan.actions, ...restarts],
@@ -82,7 +82,7 @@ export function shownInputs(
   );
   return {
     files: byPath(plan.files, (file) => showContent(file, mask)),
-    modes: byPath(plan.files, ({ mode }) => mode),
+    modes: byPath(plan.files, showMode),
     settings: { ...showSettings(plan, mask), ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}) },
   };
 }

@@ -1,6 +1,7 @@
 // What a FlexNode is asked to do, and will not have the effect that it seems to.
 import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
 import type { CompiledSpec } from "../../core/compile/compile";
+import { findFirstBootOnly } from "../../core/compile/first-boot";
 import { formatProblem, problemIf } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
 import type { Behaviour } from "./flex-node-args";
@@ -9,12 +10,12 @@ const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"
 
 /** The config has shown its own warnings, `shared`, so they are not repeated for each host. */
 export function hostWarnings(
-  { spec, warnings }: CompiledSpec,
+  compiled: CompiledSpec,
   shared: readonly Problem[],
   { restart = [] }: Behaviour,
   hasNodeName: boolean,
 ): Problem[] {
-  const { contract, provisioner } = spec;
+  const { contract, provisioner } = compiled.spec;
   const shown = new Set(shared.map(formatProblem));
   const isUnknownToAks =
     contract &&
@@ -22,7 +23,8 @@ export function hostWarnings(
     !(AKS_LABELS.managed in contract.labels) &&
     !(AKS_LABELS.resourceGroup in contract.labels);
   return [
-    ...warnings.filter((warning) => !shown.has(formatProblem(warning))),
+    ...findFirstBootOnly(compiled),
+    ...compiled.warnings.filter((warning) => !shown.has(formatProblem(warning))),
     ...restart.flatMap((unit, index) =>
       problemIf(
         provisioner?.kind === "flex" && WORKER_UNITS.includes(unit),

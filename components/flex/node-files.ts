@@ -33,7 +33,7 @@ export class NodeFiles extends pulumi.dynamic.Resource {
     // Under `--replace`, a delete that came last would undo the new resource's files.
     const options = {
       ...opts,
-      additionalSecretOutputs: [...SECRET_NAMES, "knownKeys", "joinedWith"],
+      additionalSecretOutputs: [...SECRET_NAMES, "knownKeys", "joinedWith", "formerActions"],
       deleteBeforeReplace: true,
     };
     super(provider, name, { ...inputs, ...results }, options, "aks-bootstrap", "Files");

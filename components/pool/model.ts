@@ -79,7 +79,9 @@ function ownModel(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): Vi
     securityProfile: machine.apply((known) =>
       securityProfile(args.trustedLaunch, known.image, known.traits, known.live),
     ),
-    customData: secret(({ actual }) => customDataOf(actual)),
+    customData: pulumi.secret(
+      pulumi.output(pool.adminUsername).apply((admin) => secret(({ actual }) => customDataOf(actual, admin))),
+    ),
     userData: userData
       ? secret(({ actual }) => userDataOf(actual.spec, userData !== true && userData.includeToken))
       : undefined,

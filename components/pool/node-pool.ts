@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Problem } from "../../core/basics/problems";
 import { problemIf } from "../../core/basics/problems";
+import { checkFirstBoot } from "../../core/compile/first-boot";
 import { warnOn } from "../errors";
 import { loadCompute } from "../peers";
 import { evenIfUnknown } from "../config/compiled-config";
@@ -77,6 +78,10 @@ export class NodePool extends pulumi.ComponentResource {
     warnOn(
       this,
       traits.apply((known) => findGaps(args, known)),
+    );
+    warnOn(
+      this,
+      evenIfUnknown(compiled, ({ actual }) => checkFirstBoot(actual).warnings),
     );
     if (membership) warnOn(this, membership.warnings);
     if (args.autoscaling)

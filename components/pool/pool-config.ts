@@ -1,10 +1,11 @@
 // A NodeConfig, with what its pool and the pool's cluster know beneath it.
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/basics/problems";
-import { UNKNOWN } from "../../core/basics/marks";
+import { isMarked, UNKNOWN } from "../../core/basics/marks";
 import { fieldAt, isRecord, mergeDeep } from "../../core/basics/tree";
+import type { AksProvisioner } from "../../core/spec/provisioners";
 import { explained } from "../errors";
-import { combine, resolveInputs } from "../inputs";
+import { resolveInputs, setBy } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
 import { compileConfig } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
@@ -27,9 +28,9 @@ const UNKNOWN_SUBNET: Record<keyof Subnet, typeof UNKNOWN> = {
 };
 
 /** What an `aks` provisioner leaves to its pool. */
-function provisionerLayer(spec: unknown, pool: unknown): unknown {
-  const sizes = [fieldAt(spec, "provisioner", "vmSize"), fieldAt(pool, "facts", "vmSize")];
-  if (sizes.every((size) => size !== undefined && size !== UNKNOWN) && sizes[0] !== sizes[1]) {
+function provisionerLayer({ vmSize }: AksProvisioner, pool: unknown): unknown {
+  const size = fieldAt(pool, "facts", "vmSize");
+  if (vmSize !== undefined && !isMarked(vmSize) && size !== UNKNOWN && vmSize !== size) {
     refuse("differs from the pool's; leave it out of the config", ["provisioner", "vmSize"]);
   }
   const subnetId = fieldAt(pool, "subnetId");
@@ -43,18 +44,16 @@ export async function withPool(
   clusterLayer: pulumi.Output<unknown> | undefined,
   { subnetId, ...facts }: PoolFacts,
 ): Promise<CompiledConfig> {
-  const [base, compiled] = await Promise.all([config.resolved, config.compiled]);
-  const isAks = compiled.compilation?.actual.spec.provisioner?.kind === "aks";
-  if (!compiled.compilation || (!isAks && !clusterLayer)) return compiled;
+  const [layers, compiled] = await Promise.all([config.layers, config.compiled]);
+  const provisioner = compiled.compilation?.actual.spec.provisioner;
+  const aks = provisioner?.kind === "aks" ? provisioner : undefined;
+  if (!compiled.compilation || (!aks && !clusterLayer)) return compiled;
   const pool = await resolveInputs({ subnetId, facts, clusterLayer });
   return explained(label, () => {
-    const layers = [
-      isAks ? provisionerLayer(base.value, pool.value) : {},
-      fieldAt(pool.value, "clusterLayer"),
-      base.value,
-    ];
-    // A layer that is not known yet is left out. The custom data then stays unknown.
-    const value = layers.filter(isRecord).reduce<unknown>(mergeDeep, {});
-    return compileConfig(combine(base, pool, value, []), config.sources);
+    // A layer that is not known yet says nothing, and the custom data then stays unknown.
+    const beneath = [aks ? provisionerLayer(aks, pool.value) : {}, fieldAt(pool.value, "clusterLayer")].map((value) =>
+      setBy(label, { value: isRecord(value) ? value : {}, secretPaths: [], known: pool.known }),
+    );
+    return compileConfig([...beneath, ...layers], config.sources);
   });
 }

@@ -26,12 +26,13 @@ export interface Traits {
 }
 
 /** A value that is secret or not known yet is no number, and then the default has to do. */
-function numberOr(text: string | undefined, fallback: number): number {
-  return /^\d+$/.test(text ?? "") ? Number(text) : fallback;
+function numberOr(value: unknown, fallback: number): number {
+  return /^\d+$/.test(String(value)) ? Number(value) : fallback;
 }
 
 export function traitsOf({ distro, contract, provisioner, customImage }: Spec): Traits {
   const { kubeletFlags: flags = {}, labels = {}, omittedKubeletFlags: omitted = [], apiServer = "" } = contract ?? {};
+  const config = contract?.kubeletConfig ?? {};
   const kind = contract && (provisioner?.kind ?? "custom");
   const aks = provisioner?.kind === "aks" ? provisioner : undefined;
   const cloudProvider = omitted.includes("cloud-provider") ? "" : (flags["cloud-provider"] ?? (aks && "external"));
@@ -42,10 +43,10 @@ export function traitsOf({ distro, contract, provisioner, customImage }: Spec): 
     expectsStockImage: aks !== undefined && !customImage,
     usesAzureCni: aks?.networkPlugin === "azure",
     usesProxy: aks?.proxy !== undefined,
-    maxPods: numberOr(flags["max-pods"], DEFAULT_MAX_PODS),
-    healthPort: numberOr(flags["healthz-port"], HEALTHZ_PORT),
+    maxPods: numberOr(flags["max-pods"] ?? config.maxPods, DEFAULT_MAX_PODS),
+    healthPort: numberOr(flags["healthz-port"] ?? config.healthzPort, HEALTHZ_PORT),
     namesCloudProvider: "cloud-provider" in flags || omitted.includes("cloud-provider"),
-    getsProviderId: Boolean(cloudProvider) || "provider-id" in flags,
+    getsProviderId: Boolean(cloudProvider) || "provider-id" in flags || "providerID" in config,
     lacksAksLabel: isForAks && kind !== "flex" && !(AKS_LABELS.cluster in labels),
     // The flex agent sets that label itself.
     isUnmanaged: kind === "flex" || labels[AKS_LABELS.managed]?.toLowerCase() === "false",

@@ -14,12 +14,19 @@ export const NODE_PATHS = {
   flexAgent: "/usr/local/bin/aks-flex-node",
   flexConfig: "/etc/aks-flex-node/config.json",
   flexJoined: "/etc/aks-flex-node/daemon-state.json",
+  kubeletConfig: "/etc/aks-bootstrap/kubelet-config.yaml",
+  /** It sorts after every numbered file, AKS's 999 too, and so wins. */
+  sysctls: "/etc/sysctl.d/zz-aks-bootstrap.conf",
+  kernelModules: "/etc/modules-load.d/aks-bootstrap.conf",
+  registries: "/etc/containerd/certs.d",
+  units: "/etc/systemd/system",
 } as const;
 
 export const UNITS = {
   kubelet: "kubelet.service",
   controller: "aks-node-controller.service",
   flexAgent: "aks-flex-node-agent.service",
+  firstBoot: "aks-bootstrap.service",
 } as const;
 
 export const DROP_IN_NAME: string = "50-aks-bootstrap.conf";
@@ -32,5 +39,10 @@ export function machineUnit(machine: string): string {
 
 /** The units that must never see a node half configured. */
 export function dependentUnits(machines: readonly string[] = []): string[] {
-  return [...Object.values(UNITS), ...[...new Set([...DEFAULT_MACHINES, ...machines])].map(machineUnit)];
+  return [
+    UNITS.kubelet,
+    UNITS.controller,
+    UNITS.flexAgent,
+    ...[...new Set([...DEFAULT_MACHINES, ...machines])].map(machineUnit),
+  ];
 }

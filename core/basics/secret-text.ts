@@ -74,6 +74,10 @@ const SIGNATURES = [
 const SECRET_KEY = /(secret|passw(or)?d|passphrase|token|(client|private|api|access|account)key(data)?|^auth)$/;
 const JSON_KEY = /"((?:[^"\\\n]|\\.){1,200})"\s*:\s*(?=["\d-])/g;
 
+export function isSecretKey(key: string): boolean {
+  return SECRET_KEY.test(key.toLowerCase().replace(/[^a-z\d]/g, ""));
+}
+
 function parseString(literal: string): string {
   try {
     return String(JSON.parse(`"${literal}"`));
@@ -96,8 +100,7 @@ function findJsonFields(text: string): Found[] {
     const start = text[after] === '"' ? after + 1 : after;
     const end = start > after ? endOfString(text, start) : start + text.slice(start, start + 64).search(/[^\d.eE+-]|$/);
     const value = parseString(text.slice(start, end));
-    const key = parseString(match[1] ?? "").toLowerCase();
-    if (!SECRET_KEY.test(key.replace(/[^a-z\d]/g, ""))) {
+    if (!isSecretKey(parseString(match[1] ?? ""))) {
       return findJsonFields(value).map((inner) => ({ start, end, value: inner.value }));
     }
     const isShown = value === "" || value.startsWith("${") || TOKEN.test(value.replace(MASK, "0".repeat(16)));

@@ -5,21 +5,41 @@ import type { Problem } from "../basics/problems";
 import { NO_HOTFIX } from "../hotfix/select";
 import type { SelectedHotfix } from "../hotfix/select";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
-import type { Plan, PlanFile } from "../plan/plan";
+import type { Claim } from "../plan/conflicts";
+import type { Action, Plan, PlanFile } from "../plan/plan";
+import type { MergedLayers } from "../spec/layers";
 import { parseSpec } from "../spec/parse";
 import type { Spec } from "../spec/schema";
 import { contract } from "./contract";
-import { filesFrom } from "./contributor";
+import { combine, filesFrom } from "./contributor";
 import type { ContributedFile, Contribution, Contributor } from "./contributor";
 import { files } from "./files";
 import { hotfix } from "./hotfix";
+import { folderActions } from "./folder-actions";
+import { kernel } from "./kernel";
 import { nspawn } from "./nspawn";
 import { provisioner } from "./provisioners";
+import { registries } from "./registries";
 import { diskSources } from "./sources";
 import type { Sources } from "./sources";
+import { withLayers } from "./stack";
+import { trustedCas } from "./trusted-cas";
+import { units } from "./units";
+import { userData } from "./user-data";
 
 /** A clash between two files is blamed on the later one, so what the user cannot change comes first. */
-const CONTRIBUTORS: readonly Contributor[] = [contract, provisioner, nspawn, files, hotfix];
+const CONTRIBUTORS: readonly Contributor[] = [
+  contract,
+  provisioner,
+  nspawn,
+  kernel,
+  trustedCas,
+  registries,
+  files,
+  units,
+  userData,
+  hotfix,
+];
 
 export interface CompiledSpec {
   readonly spec: Spec;
@@ -29,29 +49,33 @@ export interface CompiledSpec {
   readonly warnings: readonly Problem[];
 }
 
-function checkTogether(all: readonly ContributedFile[], { distro }: Spec): Problem[] {
-  const problems = findConflicts(
-    all.map(({ file, field }) => ({ path: file.path, field })),
-    distro,
-  );
+function checkTogether(all: readonly ContributedFile[], claims: readonly Claim[], { distro }: Spec): Problem[] {
+  const problems = findConflicts([...all.map(({ file, field }) => ({ path: file.path, field })), ...claims], distro);
   const budget = new PlanBudget();
   for (const { file, field } of all)
     if (!budget.isSpent) collect(problems, field.slice(0, 2), () => budget.spend(file.content));
   return problems;
 }
 
-function assemble(spec: Spec, parts: readonly Contribution[]): Plan<PlanFile> {
-  const { imageVersion, customImage } = spec;
+/** An action with no paths follows each file that nothing else follows, which is all of them until the spec says more. */
+function actionsOf({ files: all = [], actions = [] }: Contribution): Action[] {
+  const places = all.map(({ file, field }) => ({ path: file.path, isPlain: field[0] === "files" }));
+  const inFolders = folderActions(places);
+  const followed = new Set(
+    [...actions, ...inFolders.filter(({ isOptional }) => !isOptional)].flatMap(({ paths = [] }) => paths),
+  );
+  const others = followed.size > 0 ? places.map(({ path }) => path).filter((path) => !followed.has(path)) : undefined;
+  return [...inFolders, ...actions.map((action) => ({ paths: others, ...action }))];
+}
+
+function assemble({ imageVersion, customImage, hotfix: given }: Spec, whole: Contribution): Plan<PlanFile> {
   return {
-    files: parts
-      .flatMap((part) => part.files ?? [])
-      .map(({ file }) => file)
-      .sort((a, b) => compareText(a.path, b.path)),
-    units: parts.flatMap((part) => part.units ?? []),
-    actions: parts.flatMap((part) => part.actions ?? []),
-    requirements: parts.flatMap((part) => part.requirements ?? []),
-    controller: parts.find((part) => part.controller)?.controller,
-    hotfix: spec.hotfix && { imageVersion, customImage, required: spec.hotfix.required },
+    files: (whole.files ?? []).map(({ file }) => file).sort((a, b) => compareText(a.path, b.path)),
+    units: whole.units ?? [],
+    actions: actionsOf(whole),
+    requirements: whole.requirements ?? [],
+    controller: whole.controller,
+    hotfix: given && { imageVersion, customImage, required: given.required },
     sections: [],
   };
 }
@@ -60,20 +84,30 @@ function assemble(spec: Spec, parts: readonly Contribution[]): Plan<PlanFile> {
  * Validates a spec, in which any value may be `UNKNOWN`, and makes its plan. Returns nothing when too little is known.
  * @throws SpecError with every problem
  */
-export function compileIfKnown(input: unknown, sources: Sources): CompiledSpec | undefined {
-  const { spec, problems: invalid, standIns, guessed } = parseSpec(input);
+export function compileIfKnown({ value, locate }: MergedLayers, sources: Sources): CompiledSpec | undefined {
+  const { spec, problems: invalid, standIns, guessed } = parseSpec(value);
   const able = CONTRIBUTORS.filter(({ reads }) => !reads.some((field) => guessed.has(field)));
-  const parts = able.map((contributor) => contributor.contribute(spec, sources));
-  const selected = parts.find((part) => part.hotfix)?.hotfix ?? NO_HOTFIX;
-  const all = [...parts.flatMap((part) => part.files ?? []), ...filesFrom("hotfix", selected.own?.files ?? [])];
+  const whole = combine(able.map((contributor) => contributor.contribute(spec, sources)));
+  const {
+    hotfix: selected = NO_HOTFIX,
+    files: contributed = [],
+    claims = [],
+    problems: found = [],
+    warnings = [],
+  } = whole;
+  const all = [...contributed, ...filesFrom("hotfix", selected.own?.files ?? [])];
 
   // A rule that trips over a stand-in says nothing of the user's spec.
   const isReal = ({ path }: Problem): boolean => !standIns.some((standIn) => startsWith(path, standIn));
-  const problems = [...parts.flatMap((part) => part.problems ?? []), ...checkTogether(all, spec)];
-  throwIfAny([...invalid, ...problems.filter(isReal)]);
-  if (guessed.size > 0 || parts.some((part) => part.isUnknown)) return undefined;
-  const warnings = parts.flatMap((part) => part.warnings ?? []).filter(isReal);
-  return { spec, plan: assemble(spec, parts), hotfix: selected, warnings };
+  throwIfAny([...invalid, ...[...found, ...checkTogether(all, claims, spec)].filter(isReal)]);
+  if (guessed.size > 0 || whole.isUnknown) return undefined;
+  return { spec, plan: assemble(spec, whole), hotfix: selected, warnings: warnings.filter(isReal).map(locate) };
+}
+
+export function compileKnown(merged: MergedLayers, sources: Sources): CompiledSpec {
+  const compiled = compileIfKnown(merged, sources);
+  if (!compiled) throw new Error("a spec with unknown values cannot be compiled");
+  return compiled;
 }
 
 /**
@@ -81,7 +115,5 @@ export function compileIfKnown(input: unknown, sources: Sources): CompiledSpec |
  * @throws SpecError with every problem
  */
 export function compile(input: unknown, sources: Sources = diskSources()): CompiledSpec {
-  const compiled = compileIfKnown(input, sources);
-  if (!compiled) throw new Error("a spec with unknown values cannot be compiled");
-  return compiled;
+  return withLayers([{ value: input, secretPaths: [] }], sources, (merged) => compileKnown(merged, sources));
 }

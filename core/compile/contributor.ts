@@ -1,5 +1,6 @@
 import type { FieldPath, Findings } from "../basics/problems";
 import type { SelectedHotfix } from "../hotfix/select";
+import type { Claim } from "../plan/conflicts";
 import type { Plan, PlanFile } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import type { Sources } from "./sources";
@@ -14,6 +15,8 @@ export interface ContributedFile {
 export interface Contribution
   extends Partial<Findings>, Partial<Pick<Plan, "units" | "actions" | "requirements" | "controller">> {
   readonly files?: readonly ContributedFile[];
+  /** Paths that are written, but not as files of the plan. */
+  readonly claims?: readonly Claim[];
   readonly hotfix?: SelectedHotfix;
   /** Set when an unknown value keeps it from telling which files there are. */
   readonly isUnknown?: boolean;
@@ -27,4 +30,20 @@ export interface Contributor {
 
 export function filesFrom(field: keyof Spec, files: readonly PlanFile[]): ContributedFile[] {
   return files.map((file) => ({ file, field: [field] }));
+}
+
+/** Several contributions as one. */
+export function combine(parts: readonly Contribution[]): Contribution {
+  return {
+    files: parts.flatMap((part) => part.files ?? []),
+    claims: parts.flatMap((part) => part.claims ?? []),
+    units: parts.flatMap((part) => part.units ?? []),
+    actions: parts.flatMap((part) => part.actions ?? []),
+    requirements: parts.flatMap((part) => part.requirements ?? []),
+    problems: parts.flatMap((part) => part.problems ?? []),
+    warnings: parts.flatMap((part) => part.warnings ?? []),
+    controller: parts.find((part) => part.controller)?.controller,
+    hotfix: parts.find((part) => part.hotfix)?.hotfix,
+    isUnknown: parts.some((part) => part.isUnknown),
+  };
 }

@@ -1,4 +1,5 @@
 // One compiled spec gives a slightly different plan for each way that it travels.
+import { UNITS } from "../basics/node-paths";
 import { throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import type { Download, Plan } from "../plan/plan";
@@ -23,9 +24,13 @@ export function hostPlan(compiled: CompiledSpec): Plan {
   return { ...compiled.plan, sections: compiled.hotfix.everyDistro() };
 }
 
-/** On a node that is still being made no unit runs yet, and something else may yet install a required service. */
+/** On a node that is still being made no agent runs yet, and something else may yet install a required service. */
 function beforeFirstStart(plan: Plan): Plan {
-  return { ...plan, actions: [], requirements: plan.requirements.filter(({ kind }) => kind !== "service") };
+  return {
+    ...plan,
+    actions: plan.actions.filter(({ kind, subject }) => kind !== "try-restart" || subject !== UNITS.flexAgent),
+    requirements: plan.requirements.filter(({ kind }) => kind !== "service"),
+  };
 }
 
 /** For a folder that is to become an image. */
@@ -49,8 +54,13 @@ function downloadOf({ hotfix, provisioner }: Spec): Download | undefined {
 
 /** For custom data: one distro's hotfix, by its delivery. */
 export function bootPlan({ spec, plan, hotfix }: CompiledSpec): Plan {
+  const { actions, ...rest } = beforeFirstStart(plan);
   return {
-    ...beforeFirstStart(plan),
+    ...rest,
+    // A new node runs no pods, so it needs no drain. Its files may have come with the image, and not be in effect yet.
+    actions: actions
+      .filter(({ kind }) => kind !== "drain")
+      .map((action) => (action.kind === "setup" ? { ...action, paths: undefined } : action)),
     hotfix: plan.hotfix && { ...plan.hotfix, download: downloadOf(spec) },
     sections: hotfix.delivered ? [hotfix.delivered] : [],
   };

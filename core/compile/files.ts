@@ -3,7 +3,10 @@ import { collect } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { PlanBudget } from "../plan/conflicts";
 import { checkContent } from "../spec/files";
-import type { ContributedFile, Contributor } from "./contributor";
+import { combine } from "./contributor";
+import type { Contributor } from "./contributor";
+import { findUnread } from "./folder-actions";
+import { contributeOnChange } from "./on-change";
 import { readContent } from "./sources";
 
 export const files: Contributor = {
@@ -11,14 +14,28 @@ export const files: Contributor = {
   contribute(spec, sources) {
     const problems: Problem[] = [];
     const budget = new PlanBudget();
-    const contributed = spec.files.map((file, index): ContributedFile => {
+    const parts = spec.files.map((file, index) => {
+      const { path, permissions, secret, owner, onChange = {} } = file;
+      const field = ["files", index];
       const read = (): Buffer => budget.spend(checkContent(readContent(file, sources)));
       // A file that cannot be read still has a path that may clash.
-      const content = (budget.isSpent ? undefined : collect(problems, ["files", index], read)) ?? Buffer.alloc(0);
-      const mode = file.permissions ?? (file.secret ? "0600" : "0644");
-      const kind = file.secret ? "secret-file" : "file";
-      return { file: { path: file.path, mode, kind, content }, field: ["files", index, "path"] };
+      const content = (budget.isSpent ? undefined : collect(problems, field, read)) ?? Buffer.alloc(0);
+      const mode = permissions ?? (secret ? "0600" : "0644");
+      // Content from a Pulumi secret is given its default mode outright, so that counts as a default too.
+      const hasDefaultMode = mode === "0644" && (!permissions || secret);
+      return {
+        ...combine([
+          contributeOnChange(onChange, { name: path, field, paths: [path] }, spec),
+          { warnings: findUnread(path, [...field, "path"]) },
+        ]),
+        files: [
+          {
+            file: { path, mode, hasDefaultMode, owner, kind: secret ? "secret-file" : "file", content } as const,
+            field: [...field, "path"],
+          },
+        ],
+      };
     });
-    return { files: contributed, problems };
+    return combine([...parts, { problems }]);
   },
 };

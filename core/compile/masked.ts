@@ -5,11 +5,13 @@ import { SpecError, startsWith } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
 import { MASK } from "../basics/token";
 import { isRecord, mapTree } from "../basics/tree";
+import type { Layer, MergedLayers } from "../spec/layers";
 import { hasRole, maskInput } from "../spec/roles";
 import { specSchema } from "../spec/schema";
-import { compile, compileIfKnown } from "./compile";
+import { compileIfKnown, compileKnown } from "./compile";
 import type { CompiledSpec } from "./compile";
 import type { Sources } from "./sources";
+import { withLayers } from "./stack";
 
 export interface Compilation {
   /** In a preview, this holds marks for what is unknown. */
@@ -32,18 +34,14 @@ function markSecretFiles(input: unknown, secretPaths: readonly FieldPath[], hidd
   });
 }
 
-/** Returns nothing when too little is known. `secretPaths` are the fields that came from secrets. */
-export function compileWithSecrets(
-  input: unknown,
-  secretPaths: readonly FieldPath[],
-  sources: Sources,
-): Compilation | undefined {
+function compileMerged(merged: MergedLayers, sources: Sources): Compilation | undefined {
+  const { value: input, secretPaths } = merged;
   const hiddenSources: string[] = [];
   const spec = markSecretFiles(input, secretPaths, hiddenSources);
   const { masked, secrets } = maskInput(specSchema, spec, secretPaths);
   let actual: CompiledSpec | undefined;
   try {
-    actual = compileIfKnown(spec, sources);
+    actual = compileIfKnown({ ...merged, value: spec }, sources);
   } catch (error) {
     if (!(error instanceof SpecError)) throw error;
     // The only value that a message quotes, and that may be secret, is the path of a file that cannot be read.
@@ -53,5 +51,16 @@ export function compileWithSecrets(
         : message;
     throw new SpecError(error.problems.map((problem) => ({ ...problem, message: hide(problem.message) })));
   }
-  return actual && { actual, masked: Object.keys(secrets).length > 0 ? compile(masked, sources) : actual, secrets };
+  return (
+    actual && {
+      actual,
+      masked: Object.keys(secrets).length > 0 ? compileKnown({ ...merged, value: masked }, sources) : actual,
+      secrets,
+    }
+  );
+}
+
+/** Returns nothing when too little is known. */
+export function compileWithSecrets(layers: readonly Layer[], sources: Sources): Compilation | undefined {
+  return withLayers(layers, sources, (merged) => compileMerged(merged, sources));
 }

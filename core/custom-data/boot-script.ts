@@ -10,6 +10,13 @@ export const BOOT_MARKER: string = `${NODE_PATHS.state}/booted`;
 
 export type BootScript = readonly [code: string, plan: string];
 
+/** What an envelope holds. */
+export interface Unwrapped {
+  readonly script: string;
+  /** The user's own cloud-config or Ignition config. */
+  readonly userData: string | undefined;
+}
+
 export const APPLIER_DIGEST: string = sha256(APPLIER);
 
 const HAND_OVER = 'set -- boot "$1" "$marker"';

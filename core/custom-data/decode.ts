@@ -12,18 +12,20 @@ export interface Unpacked {
   /** The digest of the applier's text. */
   readonly applier: string;
   readonly plan: Plan;
+  readonly userData: string | undefined;
 }
 
 /** Opens custom data that is no longer base64. Returns nothing when it has neither of our envelopes. */
 export function unpack(data: Buffer): Unpacked | undefined {
   const boothook = unwrapBoothook(data);
-  const script = boothook ?? unwrapIgnition(data);
-  if (script === undefined) return undefined;
-  const { applier, stream } = splitBootScript(script);
+  const found = boothook ?? unwrapIgnition(data);
+  if (found === undefined) return undefined;
+  const { applier, stream } = splitBootScript(found.script);
   return {
     format: boothook === undefined ? "ignition" : "boothook",
     applier: sha256(applier),
     plan: decodePlan(stream),
+    userData: found.userData,
   };
 }
 
@@ -31,6 +33,8 @@ export function unpack(data: Buffer): Unpacked | undefined {
 export interface DecodedFile {
   /** Four octal digits, such as `0600`. */
   readonly mode: string;
+  /** `user` or `user:group`, if the spec gives one. */
+  readonly owner?: string;
   /** The content as UTF-8, secrets included. For a `delta`, a description of the change. */
   readonly content: string;
   /** The exact content. A `delta` has none, since the rest of its lines are on the image. */
@@ -42,7 +46,7 @@ export interface DecodedFile {
 function decodeFile(file: StreamFile, hotfix: boolean): [string, DecodedFile] {
   const content =
     "steps" in file ? { content: deltaAsText(file) } : { content: file.content.toString(), bytes: file.content };
-  return [file.path, { mode: file.mode, ...content, hotfix }];
+  return [file.path, { mode: file.mode, ...(file.owner && { owner: file.owner }), ...content, hotfix }];
 }
 
 /**

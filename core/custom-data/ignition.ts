@@ -2,16 +2,36 @@
 import { z } from "zod";
 import { gunzip, gzip } from "../basics/bytes";
 import { MAX_BOOT_SCRIPT_BYTES } from "../basics/limits";
-import { dependentUnits, NODE_PATHS } from "../basics/node-paths";
+import { dependentUnits, NODE_PATHS, UNITS } from "../basics/node-paths";
 import { toLines } from "../basics/formats";
+import { isMarked } from "../basics/marks";
+import { readIgnition } from "../input/user-data";
 import type { Spec } from "../spec/schema";
 import { BOOT_MARKER } from "./boot-script";
-import type { BootScript } from "./boot-script";
+import type { BootScript, Unwrapped } from "./boot-script";
 
 const SCRIPT_PATH = `${NODE_PATHS.state}/first-boot`;
-const UNIT_NAME = "aks-bootstrap.service";
-const UNIT_FOLDER = "/etc/systemd/system";
 const DATA_URL = "data:;base64,";
+
+/** The services of the user's own config, but for those that start so early that waiting for us would be a cycle. */
+function usersServices({ ignition, hotfix }: Spec): string[] {
+  if (ignition === undefined || isMarked(ignition)) return [];
+  const before = hotfix?.delivery === "url" ? "sysinit|local-fs|network" : "sysinit|local-fs";
+  const early = new RegExp(
+    String.raw`^\s*(DefaultDependencies\s*=\s*(no|false|off|0)|Before\s*=.*(${before}|aks-bootstrap))`,
+    "m",
+  );
+  const units = readIgnition(ignition).systemd?.units ?? [];
+  return units
+    .filter(
+      ({ name, contents }) => /^[\w:.\\-]+(@[\w:.\\-]+)?\.service$/.test(name) && contents && !early.test(contents),
+    )
+    .map(({ name }) => name);
+}
+
+function dataUrl(...parts: readonly string[]): { compression: "gzip"; source: string } {
+  return { compression: "gzip", source: DATA_URL + gzip(...parts).toString("base64") };
+}
 
 function unit(spec: Spec): string {
   const network = spec.hotfix?.delivery === "url" ? ["Wants=network-online.target", "After=network-online.target"] : [];
@@ -22,7 +42,7 @@ function unit(spec: Spec): string {
     "DefaultDependencies=no",
     "After=sysinit.target",
     ...network,
-    `Before=${dependentUnits(spec.nspawn?.machines).join(" ")}`,
+    `Before=${[...dependentUnits(spec.nspawn?.machines), ...usersServices(spec)].join(" ")}`,
     "",
     "[Service]",
     "Type=oneshot",
@@ -37,39 +57,53 @@ export function wrapInIgnition(script: BootScript, spec: Spec): Buffer {
     "multi-user.target.wants",
     ...dependentUnits(spec.nspawn?.machines).map((name) => `${name}.requires`),
   ];
-  const contents = { compression: "gzip", source: DATA_URL + gzip(...script).toString("base64") };
   const config = {
-    ignition: { version: "3.3.0" },
+    ignition: {
+      version: "3.3.0",
+      config: spec.ignition === undefined ? undefined : { merge: [dataUrl(spec.ignition)] },
+    },
     storage: {
       directories: [{ path: NODE_PATHS.state, mode: 0o700 }],
       files: [
-        { path: SCRIPT_PATH, mode: 0o600, overwrite: true, contents },
+        { path: SCRIPT_PATH, mode: 0o600, overwrite: true, contents: dataUrl(...script) },
         // Ignition runs once for each instance, so this makes a VM from a captured image start afresh.
         { path: BOOT_MARKER, mode: 0o600, overwrite: true, contents: { source: "data:," } },
       ],
       links: linkFolders.map((folder) => ({
-        path: `${UNIT_FOLDER}/${folder}/${UNIT_NAME}`,
-        target: `${UNIT_FOLDER}/${UNIT_NAME}`,
+        path: `${NODE_PATHS.units}/${folder}/${UNITS.firstBoot}`,
+        target: `${NODE_PATHS.units}/${UNITS.firstBoot}`,
         overwrite: true,
       })),
     },
-    systemd: { units: [{ name: UNIT_NAME, contents: unit(spec) }] },
+    systemd: { units: [{ name: UNITS.firstBoot, contents: unit(spec) }] },
   };
   return Buffer.from(JSON.stringify(config));
 }
 
-const filesSchema = z.object({
-  storage: z.object({ files: z.array(z.object({ path: z.string(), contents: z.object({ source: z.string() }) })) }),
+const sourceSchema = z.object({ source: z.string() });
+const oursSchema = z.object({
+  ignition: z.object({ config: z.object({ merge: z.array(sourceSchema) }).optional() }),
+  storage: z.object({ files: z.array(z.object({ path: z.string(), contents: sourceSchema })) }),
 });
 
-export function unwrapIgnition(data: Buffer): string | undefined {
+function readDataUrl({ source }: z.output<typeof sourceSchema>): Buffer {
+  return gunzip(Buffer.from(source.slice(DATA_URL.length), "base64"), MAX_BOOT_SCRIPT_BYTES);
+}
+
+export function unwrapIgnition(data: Buffer): Unwrapped | undefined {
   let config: unknown;
   try {
     config = JSON.parse(data.toString());
   } catch {
     return undefined;
   }
-  const file = filesSchema.safeParse(config).data?.storage.files.find(({ path }) => path === SCRIPT_PATH);
-  const packed = file && Buffer.from(file.contents.source.slice(DATA_URL.length), "base64");
-  return packed && gunzip(packed, MAX_BOOT_SCRIPT_BYTES).toString("latin1");
+  const ours = oursSchema.safeParse(config).data;
+  const file = ours?.storage.files.find(({ path }) => path === SCRIPT_PATH);
+  const [merged] = ours?.ignition.config?.merge ?? [];
+  return (
+    file && {
+      script: readDataUrl(file.contents).toString("latin1"),
+      userData: merged && readDataUrl(merged).toString(),
+    }
+  );
 }

@@ -6,6 +6,7 @@ import type { Plan } from "../plan/plan";
 import { compile } from "../compile/compile";
 import { bootPlan, leftToPool } from "../compile/delivery";
 import type { CompiledSpec } from "../compile/compile";
+import { checkFirstBoot } from "../compile/first-boot";
 import { encodeFile, encodePlan } from "../plan/stream";
 import { refuse, throwIfAny } from "../basics/problems";
 import type { Spec, SpecInput } from "../spec/schema";
@@ -24,9 +25,12 @@ function estimate(text: string): number {
   return Math.ceil(((gzip(sample).length * text.length) / sample.length) * (4 / 3));
 }
 
-function refuseSize({ files, sections }: Plan, size: string): never {
+function refuseSize({ files, sections }: Plan, { cloudConfig, ignition }: Spec, size: string): never {
   const parts = [
     { name: "the applier", size: estimate(APPLIER) },
+    ...Object.entries({ cloudConfig, ignition }).flatMap(([name, text]) =>
+      text ? { name, size: estimate(text) } : [],
+    ),
     ...files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
     ...sections.flatMap((section) =>
       section.files.map((file) => ({ name: `hotfix ${file.path}`, size: estimate(encodeFile(file)) })),
@@ -50,25 +54,33 @@ export function formatOf({ distro }: Spec): Unpacked["format"] {
 
 /** Changes when the wrapping around the applier and the plan does, for this spec or by a new release. */
 export function envelopeDigest(spec: Spec): string {
-  return sha256(wrap(renderBootScript("", spec.provisioner?.kind === "aks", ""), spec)).slice(0, 12);
+  return sha256(
+    wrap(renderBootScript("", spec.provisioner?.kind === "aks", ""), {
+      ...spec,
+      cloudConfig: undefined,
+      ignition: undefined,
+    }),
+  ).slice(0, 12);
 }
 
 function wrap(script: BootScript, spec: Spec): Buffer {
-  return formatOf(spec) === "ignition" ? wrapInIgnition(script, spec) : wrapInBoothook(script);
+  return formatOf(spec) === "ignition" ? wrapInIgnition(script, spec) : wrapInBoothook(script, spec.cloudConfig);
 }
 
 /** Packs a plan that may still lack what its pool knows, which is enough to check its size. */
-export function packCustomData(compiled: CompiledSpec): string {
+export function packCustomData(compiled: CompiledSpec, admin?: string): string {
+  throwIfAny(checkFirstBoot(compiled, admin).problems);
   const plan = bootPlan(compiled);
   const script = renderBootScript(encodePlan(plan), plan.controller !== undefined);
   const customData = wrap(script, compiled.spec).toString("base64");
-  if (customData.length > MAX_CUSTOM_DATA_CHARACTERS) refuseSize(plan, customData.length.toLocaleString("en-US"));
+  if (customData.length > MAX_CUSTOM_DATA_CHARACTERS)
+    refuseSize(plan, compiled.spec, customData.length.toLocaleString("en-US"));
   return customData;
 }
 
-export function customDataOf(compiled: CompiledSpec): string {
+export function customDataOf(compiled: CompiledSpec, admin?: string): string {
   throwIfAny(leftToPool(compiled));
-  return packCustomData(compiled);
+  return packCustomData(compiled, admin);
 }
 
 /**

@@ -14,6 +14,10 @@ export interface PlanFile {
   readonly path: string;
   /** Four octal digits. */
   readonly mode: string;
+  /** Whether nobody chose the mode, so that the applier says so if it is wider than the old file's. */
+  readonly hasDefaultMode?: boolean;
+  /** `user` or `user:group`. Without it, a new file is root's and a replaced one keeps its owner. */
+  readonly owner?: string;
   readonly kind: (typeof FILE_KINDS)[number];
   readonly content: Buffer;
   /** The digest that the target must have first. */
@@ -61,17 +65,33 @@ export interface HotfixOptions {
   readonly download?: Download;
 }
 
-/** A unit that is to be enabled and running. */
+/**
+ * `enable` also starts a unit, and `disable` and `mask` stop it. `enable-in-background` is for kubelet, which may
+ * be installed later: nothing waits for its start, and under a root folder it is left alone.
+ */
+export const UNIT_STATES = ["enable", "enable-in-background", "disable", "mask", "unmask"] as const;
+
 export interface PlanUnit {
   readonly name: string;
+  readonly state: (typeof UNIT_STATES)[number];
 }
 
-export const ACTION_KINDS = ["restart", "try-restart"] as const;
+/**
+ * In the order in which they run. `setup` is a script of ours and `run` a user's. `try-restart` and `reload`
+ * start no unit that is stopped.
+ */
+export const ACTION_KINDS = ["drain", "setup", "run", "restart", "try-restart", "reload", "reboot"] as const;
 
-/** What follows a change to any file, and follows a rollback again. `try-restart` starts no unit that is stopped. */
+/** What follows a change, and follows a rollback again. */
 export interface Action {
   readonly kind: (typeof ACTION_KINDS)[number];
-  readonly unit: string;
+  /** The unit, or else what the action is called in a report. */
+  readonly subject: string;
+  readonly script?: string;
+  /** Whether a script that fails only warns. */
+  readonly isOptional?: boolean;
+  /** The files whose change calls for it. Without these, any file's does. */
+  readonly paths?: readonly string[];
 }
 
 /** A missing service is refused, and a missing kubelet is a warning. */
@@ -119,8 +139,8 @@ export interface Plan<File extends StreamFile = StreamFile> {
 
 export const EMPTY_PLAN: Plan<never> = { files: [], units: [], actions: [], requirements: [], sections: [] };
 
-export function unitsOf({ actions }: Plan, kind: Action["kind"]): string[] {
-  return actions.filter((action) => action.kind === kind).map(({ unit }) => unit);
+export function unitsOf({ units }: Plan, state: PlanUnit["state"]): string[] {
+  return units.filter((unit) => unit.state === state).map(({ name }) => name);
 }
 
 export function requiredServicesOf({ requirements }: Plan): string[] {

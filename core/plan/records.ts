@@ -1,7 +1,7 @@
-// All of a plan but its files, as records of a name and a value. applier/plan.sh knows the same names.
+// All of a plan but its files and actions, as records of a name and a value. applier/plan.sh knows the same names.
 import { toLines } from "../basics/formats";
-import { ACTION_KINDS, requiredServicesOf, unitsOf } from "./plan";
-import type { Download, Plan, Requirement } from "./plan";
+import { requiredServicesOf, UNIT_STATES, unitsOf } from "./plan";
+import type { Action, Download, Plan, Requirement } from "./plan";
 
 export const RECORD_NAMES = [
   "image-version",
@@ -12,8 +12,7 @@ export const RECORD_NAMES = [
   "curl-config",
   "download-timeout",
   "follow",
-  "enable",
-  ...ACTION_KINDS,
+  ...UNIT_STATES,
   "required-service",
   "kubelet-path",
   "controller",
@@ -49,9 +48,11 @@ export function toRecords(plan: Plan): PlanRecord[] {
     "curl-config": download && curlConfig(download),
     "download-timeout": download?.timeoutSeconds,
     follow: download?.follow,
-    enable: plan.units.map(({ name }) => name),
-    restart: unitsOf(plan, "restart"),
-    "try-restart": unitsOf(plan, "try-restart"),
+    enable: unitsOf(plan, "enable"),
+    "enable-in-background": unitsOf(plan, "enable-in-background"),
+    disable: unitsOf(plan, "disable"),
+    mask: unitsOf(plan, "mask"),
+    unmask: unitsOf(plan, "unmask"),
     "required-service": requiredServicesOf(plan),
     "kubelet-path": plan.requirements.flatMap((requirement) =>
       requirement.kind === "kubelet" ? requirement.paths : [],
@@ -74,7 +75,7 @@ export function toRecords(plan: Plan): PlanRecord[] {
   );
 }
 
-export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" | "sections"> {
+export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" | "sections" | "actions"> {
   const all = (name: RecordName): string[] => records.flatMap((record) => (record[0] === name ? record[1] : []));
   const one = (name: RecordName): string | undefined => all(name)[0];
   const has = (name: RecordName): boolean => one(name) !== undefined;
@@ -84,8 +85,7 @@ export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" 
 
   const kubelet: Requirement[] = has("kubelet-path") ? [{ kind: "kubelet", paths: all("kubelet-path") }] : [];
   return {
-    units: all("enable").map((name) => ({ name })),
-    actions: ACTION_KINDS.flatMap((kind) => all(kind).map((unit) => ({ kind, unit }))),
+    units: UNIT_STATES.flatMap((state) => all(state).map((name) => ({ name, state }))),
     requirements: [...all("required-service").map((unit): Requirement => ({ kind: "service", unit })), ...kubelet],
     hotfix: {
       imageVersion: one("image-version"),
@@ -123,9 +123,7 @@ const RENAMED: ReadonlyMap<string, RecordName> = new Map([
   ["curlrc", "curl-config"],
   ["seconds", "download-timeout"],
   ["follow", "follow"],
-  ["start", "enable"],
-  ["restart", "restart"],
-  ["refresh", "try-restart"],
+  ["start", "enable-in-background"],
   ["requires", "required-service"],
   ["controller", "controller"],
   ["launcher", "launcher"],
@@ -137,8 +135,14 @@ const RENAMED: ReadonlyMap<string, RecordName> = new Map([
 /** Version 1 put tabs between the items of a list, and gave a required service as `unit/template`. */
 export function upgradeSetting(oldName: string, value: string): PlanRecord[] | undefined {
   const name = RENAMED.get(oldName);
-  const items = ["start", "restart", "refresh", "requires"].includes(oldName)
+  const items = ["start", "requires"].includes(oldName)
     ? value.split("\t").map((item) => item.replace(/\/.*/, ""))
     : [value];
   return name && items.map((item) => [name, item]);
+}
+
+/** The two settings of version 1 that are actions now. */
+export function upgradeActions(oldName: string, value: string): Action[] | undefined {
+  const kind = oldName === "restart" ? "restart" : oldName === "refresh" ? "try-restart" : undefined;
+  return kind && value.split("\t").map((subject) => ({ kind, subject }));
 }

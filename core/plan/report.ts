@@ -3,6 +3,7 @@
 const ACTIONS = [
   "applied",
   "unchanged",
+  "action",
   "skipped",
   "selected",
   "ignored",
@@ -26,12 +27,13 @@ export const REPORT_CODES = [
   "same-file",
   "wrong-base",
   "claimed",
-  "missing-service",
+  "missing-unit",
+  "no-account",
   "no-download",
   // Why there is no hotfix.
   "no-hotfix",
   "image-unknown",
-  "check-failed",
+  "script-failed",
   "unit-not-restored",
 ] as const;
 
@@ -42,7 +44,7 @@ export interface ReportLine {
   readonly action: (typeof ACTIONS)[number] | "message";
   /** A path, a unit or a step. */
   readonly subject: string;
-  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`. */
+  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`, and after `action` the kind of script, or `start`, `queue`, `stop`, `restart` or `reload`. */
   readonly reason: string;
   readonly code?: ReportCode;
 }
@@ -50,8 +52,8 @@ export interface ReportLine {
 export interface Report {
   readonly exitCode: number;
   readonly lines: readonly ReportLine[];
-  /** The end of what a failed health check printed. */
-  readonly checkOutput: string;
+  /** The end of what each failed script of the user's printed. */
+  readonly scriptOutput: string;
 }
 
 export const EXIT = { ok: 0, refused: 2, restored: 3, mixed: 4 } as const;
@@ -72,11 +74,11 @@ export function parseReport(output: string): Report | undefined {
   const [, body, exitCode] = FRAME.exec(output) ?? [];
   if (body === undefined) return undefined;
   const lines = body.split("\n").filter(Boolean);
-  const encoded = lines.find((line) => line.startsWith(OUTPUT))?.slice(OUTPUT.length) ?? "";
+  const encoded = lines.filter((line) => line.startsWith(OUTPUT)).map((line) => line.slice(OUTPUT.length));
   return {
     exitCode: Number(exitCode),
     lines: lines.filter((line) => !line.startsWith(OUTPUT)).map(parseLine),
-    checkOutput: Buffer.from(encoded, "base64").toString(),
+    scriptOutput: [...new Set(encoded)].map((each) => Buffer.from(each, "base64").toString()).join(""),
   };
 }
 

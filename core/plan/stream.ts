@@ -1,9 +1,10 @@
 // The applier's input. It is ASCII, and every line starts with #, so bash could never run it.
 import { isText, sha256 } from "../basics/bytes";
 import { refuse } from "../basics/problems";
-import { FILE_KINDS } from "./plan";
-import type { DeltaStep, Plan, Section, StreamFile } from "./plan";
-import { fromRecords, RECORD_NAMES, toRecords, upgradeSetting } from "./records";
+import { mergeActions } from "./actions";
+import { ACTION_KINDS, FILE_KINDS } from "./plan";
+import type { Action, DeltaStep, Plan, Section, StreamFile } from "./plan";
+import { fromRecords, RECORD_NAMES, toRecords, upgradeActions, upgradeSetting } from "./records";
 import type { PlanRecord } from "./records";
 
 export const STREAM_START: string = "#aks-bootstrap-plan\t";
@@ -11,6 +12,8 @@ const STREAM_END = "#end\n";
 
 /** `printf %b` prints nothing for this, and a field cannot be empty. */
 const EMPTY = "\\c";
+const NO_OWNER = "-";
+const UNKNOWN_LINE = "has a line that this version of the package does not know";
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\t": "\\t", "\\": "\\\\" };
 const SHORT_UNESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", "\\": "\\", c: "" };
 
@@ -51,7 +54,16 @@ export function digestOf(file: StreamFile): string {
 
 export function encodeFile(file: StreamFile): string {
   const fields = [Number(file.mode), digestOf(file), escape(file.path), ...encodeData(file), file.before ?? "any"];
+  // root's number is known even in a folder that has no accounts yet.
+  const owner = file.owner?.replace(/(^|:)root(?=:|$)/g, (_root, start: string) => `${start}0`);
+  if (owner !== undefined || file.hasDefaultMode)
+    fields.push(owner ?? NO_OWNER, file.hasDefaultMode ? "default" : "chosen");
   return `#${file.kind}\t${fields.join("\t")}\n`;
+}
+
+function encodeAction({ kind, subject, isOptional, script = "", paths = [] }: Action): string {
+  const fields = [kind, subject, isOptional ? "warn" : "fail", script, paths.join("\n")];
+  return `#action\t${fields.map(escape).join("\t")}\n`;
 }
 
 function sectionName({ distros, base, patch, digest }: Section): string {
@@ -66,6 +78,7 @@ export function encodePlan(plan: Plan): string {
   return [
     `${STREAM_START}2\n`,
     ...toRecords(plan).map(([name, value]) => `#${name}\t${escape(value)}\n`),
+    ...mergeActions(plan.actions).map(encodeAction),
     ...plan.files.map(encodeFile),
     ...plan.sections.map(encodeSection),
     STREAM_END,
@@ -86,22 +99,32 @@ function decodeSteps(data: string): DeltaStep[] {
 }
 
 function decodeFile(kind: StreamFile["kind"], fields: readonly string[]): StreamFile {
-  const [mode = "", digest = "", path = "", encoding, data = "", before] = fields;
+  const [mode = "", digest = "", path = "", encoding, data = "", before, owner = NO_OWNER, modeOrigin] = fields;
   const file = {
     kind,
     path: unescape(path).toString(),
     mode: mode.padStart(4, "0"),
     ...(before === "any" ? {} : { before }),
+    ...(owner === NO_OWNER ? {} : { owner }),
+    ...(modeOrigin === "default" ? { hasDefaultMode: true } : {}),
   };
   if (encoding === "delta") return { ...file, digest, steps: decodeSteps(data) };
   const content = encoding === "text" ? unescape(data) : Buffer.from(data, "base64");
   return sha256(content) === digest ? { ...file, content } : refuse(`is damaged: ${file.path} fails its digest`);
 }
 
+function decodeAction(fields: readonly string[]): Action {
+  const [typed, subject = "", onFailure, script, paths] = fields.map(
+    (field) => unescape(field).toString() || undefined,
+  );
+  const kind = ACTION_KINDS.find((known) => known === typed) ?? refuse(UNKNOWN_LINE);
+  return { kind, subject, isOptional: onFailure === "warn", script, paths: paths?.split("\n") };
+}
+
 function decodeRecord(version: string, name: string, value: string): PlanRecord[] {
   const known = RECORD_NAMES.find((candidate) => candidate === name);
   const records = version === "1" ? upgradeSetting(name, value) : known && [[known, value] as const];
-  return records ?? refuse("has a line that this version of the package does not know");
+  return records ?? refuse(UNKNOWN_LINE);
 }
 
 export function decodePlan(stream: string): Plan {
@@ -112,6 +135,7 @@ export function decodePlan(stream: string): Plan {
   const files: StreamFile[] = [];
   const sections: Section[] = [];
   const records: PlanRecord[] = [];
+  const actions: Action[] = [];
   let current = files;
   for (const line of stream.split("\n").slice(1, -2)) {
     const [name = "", ...fields] = line.slice(1).split("\t");
@@ -123,9 +147,14 @@ export function decodePlan(stream: string): Plan {
       const [distros = "", base, patch, digest] = value.split(":").map((part) => part || undefined);
       current = [];
       sections.push({ distros: distros.split(","), base, patch, digest, files: current });
+    } else if (name === "action") {
+      actions.push(decodeAction(fields));
     } else {
-      records.push(...decodeRecord(version, name, unescape(value).toString()));
+      const text = unescape(value).toString();
+      const upgraded = version === "1" && upgradeActions(name, text);
+      if (upgraded) actions.push(...upgraded);
+      else records.push(...decodeRecord(version, name, text));
     }
   }
-  return { ...fromRecords(records), files, sections };
+  return { ...fromRecords(records), files, actions, sections };
 }

@@ -28,8 +28,6 @@ function describeOutcome(report: Report): string {
 
 export function describeFailure(report: Report): string {
   const details = report.lines.filter(({ action }) => action !== "unchanged").map(formatLine);
-  const printed = report.checkOutput.trimEnd().split("\n").slice(-CHECK_LINES_SHOWN).join("\n");
-  return [describeOutcome(report), ...details, printed && `The health check printed:\n${printed}`]
-    .filter(Boolean)
-    .join("\n");
+  const printed = report.scriptOutput.trimEnd().split("\n").slice(-CHECK_LINES_SHOWN).join("\n");
+  return [describeOutcome(report), ...details, printed && `The script printed:\n${printed}`].filter(Boolean).join("\n");
 }

@@ -15,11 +15,12 @@ export function secretsInFile(file: StreamFile): string[] {
   return file.kind === "secret-file" ? [text.trim(), ...secretsInText(text)] : secretsInText(text);
 }
 
-export function secretsInPlan({ files, hotfix, healthCheck }: Plan): string[] {
+export function secretsInPlan({ files, hotfix, healthCheck, actions }: Plan): string[] {
   const { query = "", proxy = "" } = hotfix?.download ?? {};
   const secrets = [
     ...files.flatMap(secretsInFile),
     query.slice(1),
+    ...actions.flatMap(({ script = "" }) => secretsInText(script)),
     ...secretsInText(`${proxy}\n${healthCheck?.command ?? ""}`),
   ];
   return [...new Set(secrets)].filter(Boolean);

@@ -3,8 +3,9 @@ import { isText } from "../basics/bytes";
 import type { Masker } from "./secrets";
 import { showMarks } from "../basics/marks";
 import { MASK } from "../basics/token";
+import { mergeActions, withoutPrelude } from "../plan/actions";
 import { requiredServicesOf, unitsOf } from "../plan/plan";
-import type { DeltaFile, Plan, Section, StreamFile } from "../plan/plan";
+import type { Action, DeltaFile, Plan, Section, StreamFile } from "../plan/plan";
 import { digestOf } from "../plan/stream";
 
 export function deltaAsText({ steps }: DeltaFile): string {
@@ -28,10 +29,29 @@ export function showSection({ distros, base, patch, digest, files }: Section): s
     .join("; ");
 }
 
+export function showMode({ mode, owner }: StreamFile): string {
+  return owner ? `${mode} ${owner}` : mode;
+}
+
+function showAction({ kind, subject, script = "", paths = [] }: Action): string {
+  const words = {
+    drain: "drain",
+    setup: subject,
+    run: `run ${JSON.stringify(withoutPrelude(script))}`,
+    restart: `restart ${subject}`,
+    "try-restart": `restart ${subject} if it runs`,
+    reload: `reload ${subject}`,
+    reboot: "reboot",
+  };
+  return `${paths.join(", ") || "any file"}: ${words[kind]}\n`;
+}
+
 /** All that a plan says besides its files, under the names that the user gave it by. */
 export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
   const { hotfix, healthCheck } = plan;
   const download = hotfix?.download;
+  const actions = mergeActions(plan.actions);
+  const isRestartOfAll = ({ kind, paths }: Action): boolean => kind === "restart" && !paths;
   const shown = {
     imageVersion: hotfix?.imageVersion,
     customImage: hotfix?.customImage,
@@ -43,9 +63,19 @@ export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
     "hotfix.timeoutSeconds": download?.timeoutSeconds,
     noProxy: download?.noProxy.join(" "),
     additionalRequiredServices: requiredServicesOf(plan).join(" "),
-    start: plan.units.map(({ name }) => name).join(" "),
-    restart: unitsOf(plan, "restart").join(" "),
-    restartIfRunning: unitsOf(plan, "try-restart").join(" "),
+    enabled: [...unitsOf(plan, "enable"), ...unitsOf(plan, "enable-in-background")].join(" "),
+    disabled: unitsOf(plan, "disable").join(" "),
+    masked: unitsOf(plan, "mask").join(" "),
+    unmasked: unitsOf(plan, "unmask").join(" "),
+    restart: actions
+      .filter(isRestartOfAll)
+      .map(({ subject }) => subject)
+      .join(" "),
+    // A script is masked while it is still plain text.
+    onChange: actions
+      .filter((action) => !isRestartOfAll(action))
+      .map((action) => showAction({ ...action, script: mask(action.script ?? "") }))
+      .join(""),
     controller: plan.controller?.unit,
     "healthCheck.command": healthCheck?.command,
     "healthCheck.timeoutSeconds": healthCheck?.timeoutSeconds,

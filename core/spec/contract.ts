@@ -6,6 +6,7 @@ import { withoutNulls } from "../basics/tree";
 import { certificates } from "./certificates";
 import { fields, text } from "./fields";
 import type { Named, TextField } from "./fields";
+import { kubeletConfig } from "./kubelet-config";
 import { flagName, kubeletFlags } from "./kubelet-flags";
 import { labels, taints } from "./labels";
 import { withRole } from "./roles";
@@ -60,7 +61,7 @@ const written = fields({
     isIP(value) && !value.includes("%") ? value : refuse("must be an IP address"),
   ).optional(),
   /**
-   * The labels that the node registers with. In a host's own labels, `null` takes one of these out.
+   * The labels that the node registers with. `null` takes one out that a lower layer has set.
    * @default none
    */
   labels: labels.default({}),
@@ -79,6 +80,11 @@ const written = fields({
    * @default none
    */
   omittedKubeletFlags: z.array(flagName).optional(),
+  /**
+   * Fields of KubeletConfiguration, with `custom` and `aks`. No default flag of ours overrides one.
+   * @default none
+   */
+  kubeletConfig: kubeletConfig.optional(),
 });
 
 /** The nulls move to a list of their own, because programs and `bootstrap.yaml` count on a map of text. */

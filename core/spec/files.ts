@@ -5,6 +5,7 @@ import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { NODE_PATHS } from "../basics/node-paths";
 import { refuse } from "../basics/problems";
 import { fields, localPath, text } from "./fields";
+import { onChangeSchema } from "./on-change";
 import { withRole } from "./roles";
 import type { Named, TextField } from "./fields";
 
@@ -47,8 +48,21 @@ export function checkContent(content: Buffer): Buffer {
   return content;
 }
 
+const ACCOUNT = /^(0|[1-9]\d{0,8}|[a-z_][\w.-]{0,63}\$?)$/i;
+
+const owner = z
+  .union([z.string(), z.number()], "must be user or user:group")
+  .transform(String)
+  .pipe(
+    text((typed) => {
+      const accounts = typed.split(":");
+      const isValid = accounts.length <= 2 && accounts.every((account) => ACCOUNT.test(account));
+      return isValid ? typed : refuse("must be user or user:group, by name or number, such as daemon:daemon");
+    }),
+  );
+
 const schema = fields({
-  /** The absolute path on the node. The file is created or replaced, and owned by root. */
+  /** The absolute path on the node. The file is created or replaced. */
   path: withRole("structure", nodePath),
   /**
    * The content, as text or bytes.
@@ -70,6 +84,16 @@ const schema = fields({
    * @default false
    */
   secret: z.boolean().default(false),
+  /**
+   * `user` or `user:group`, by name or number. A user's name alone also gives that user's group.
+   * @default root for a new file; a replaced one keeps its owner and group
+   */
+  owner: withRole("structure", owner).optional(),
+  /**
+   * What follows a change to this file, and follows a rollback again.
+   * @default nothing, unless the file is in a folder such as /etc/sysctl.d
+   */
+  onChange: onChangeSchema.optional(),
 });
 
 export interface FileSchema extends Named<typeof schema> {}

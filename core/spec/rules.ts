@@ -4,6 +4,7 @@ import type { Findings, Problem } from "../basics/problems";
 import { readCertificates } from "./certificates";
 import type { Contract } from "./contract";
 import type { HotfixSpec } from "./hotfix";
+import { checkConfigAgainstRelease } from "./kubelet-config";
 import { checkFlagsAgainstRelease } from "./kubelet-flags";
 import type { Spec } from "./schema";
 
@@ -16,10 +17,12 @@ function checkContract(contract: Contract, isFlex: boolean): Findings {
   // The flex agent takes only a few flags, and has its own check of them.
   const given = isFlex ? [] : Object.keys(kubeletFlags);
   const flags = checkFlagsAgainstRelease(given, omittedKubeletFlags, kubernetesVersion);
+  const config = checkConfigAgainstRelease(contract.kubeletConfig ?? {}, kubernetesVersion);
   return {
     problems: [
       ...problemIf(!bootstrapToken && !isFlex, ["contract", "bootstrapToken"], "is required"),
       ...flags.problems,
+      ...config.problems,
     ],
     warnings: [
       ...problemIf(
@@ -29,6 +32,7 @@ function checkContract(contract: Contract, isFlex: boolean): Findings {
       ),
       ...findExpiries(contract, Date.now()),
       ...flags.warnings,
+      ...config.warnings,
     ],
   };
 }

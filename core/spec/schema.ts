@@ -1,12 +1,17 @@
 import { z } from "zod";
 import { AKS_DISTROS, DISTRO_ALIASES, resolveAlias } from "../basics/distros";
+import { certificates } from "./certificates";
 import { contractSchema } from "./contract";
-import { fields, imageVersion } from "./fields";
+import { fields, imageVersion, localPath } from "./fields";
 import { fileSchema } from "./files";
 import { hotfixSchema } from "./hotfix";
+import { kernelModule, sysctls } from "./kernel";
+import { nspawnSchema } from "./nspawn";
 import { provisionerSchema } from "./provisioners";
+import { registriesSchema } from "./registries";
 import { withRole } from "./roles";
-import { nspawnSchema } from "./units";
+import { unitSchema } from "./units";
+import { cloudConfig, ignition } from "./user-data";
 
 export const specSchema = fields({
   /**
@@ -19,6 +24,11 @@ export const specSchema = fields({
    * @default none
    */
   $schema: z.string().optional(),
+  /**
+   * Spec files beneath this one, weakest first, relative to this file or the Pulumi program.
+   * @default none
+   */
+  extends: z.array(localPath).optional(),
   /** The node's operating system; `other` is any Linux with systemd. `mariner` and `azlosguard` are aliases. */
   distro: z.enum([...AKS_DISTROS, "other", ...DISTRO_ALIASES]).transform((name) => resolveAlias(name)),
   /**
@@ -47,6 +57,41 @@ export const specSchema = fields({
    */
   files: z.array(fileSchema).default([]),
   /**
+   * systemd units to write, enable, disable or mask.
+   * @default none
+   */
+  units: z.array(unitSchema).optional(),
+  /**
+   * Kernel settings by name, such as `net.core.somaxconn`. They take effect at once, and at each boot.
+   * @default none
+   */
+  sysctls: sysctls.optional(),
+  /**
+   * Kernel modules to load at once, and at each boot.
+   * @default none
+   */
+  kernelModules: z.array(kernelModule).optional(),
+  /**
+   * CAs to add to the node's trust store, as PEM or base64.
+   * @default none
+   */
+  trustedCas: z.array(certificates).optional(),
+  /**
+   * containerd's mirrors and CAs, by registry, such as `docker.io`.
+   * @default none
+   */
+  registries: registriesSchema.optional(),
+  /**
+   * Your own cloud-config, for the first boot only. cloud-init reads it after our files are in place.
+   * @default none
+   */
+  cloudConfig: cloudConfig.optional(),
+  /**
+   * Your own Ignition config, version 3, for the first boot of `flatcar` and `acl` only.
+   * @default none
+   */
+  ignition: ignition.optional(),
+  /**
    * A fix for the image's provisioning scripts. It replaces files and never creates one.
    * @default none
    */
@@ -62,3 +107,14 @@ export const specSchema = fields({
 export type SpecInput = z.input<typeof specSchema>;
 /** A valid spec, normalised. It is a `SpecInput` too. */
 export type Spec = z.output<typeof specSchema>;
+
+type Layered<T> = T extends Uint8Array
+  ? T
+  : T extends readonly (infer Item)[]
+    ? Layered<Item>[]
+    : T extends object
+      ? { [Key in keyof T]?: Layered<T[Key]> | null }
+      : T;
+
+/** What a layer may say: any part of a spec, where `null` takes out what a lower layer has set. */
+export type SpecLayer = Layered<SpecInput>;

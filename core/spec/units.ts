@@ -1,40 +1,76 @@
 import { z } from "zod";
-import { DEFAULT_MACHINES } from "../basics/node-paths";
-import { fields, matching } from "./fields";
-import type { Named, TextField } from "./fields";
+import { collect, refuse } from "../basics/problems";
+import { isList } from "../basics/tree";
+import { checked, fields } from "./fields";
+import type { Named } from "./fields";
+import { onChangeSchema } from "./on-change";
 import { withRole } from "./roles";
+import { unitOrTemplateName } from "./unit-name";
 
-const NAME = String.raw`(?:[\w:.-]|\\x[\da-f]{2})+`;
-
-/** A unit of one of these types. A template is not a unit. */
-export function unitName(types: string, advice: string): TextField {
-  return matching(new RegExp(String.raw`^(?=.{1,255}$)${NAME}(@${NAME})?\.(${types})$`), advice);
-}
-
-const service = unitName("service", "must be a service's full name, such as foo.service or foo@bar.service");
-const machine = matching(/^[A-Za-z0-9][\w.-]{0,63}$/, "must be a machine's name, such as kube1");
-
-function distinct(names: readonly string[]): string[] {
-  return [...new Set(names)].sort();
-}
-
-const schema = fields({
-  /**
-   * Host services that must have started before a machine does. If one fails or does not exist, the
-   * machine never starts; if one is stopped or restarted, so is the machine.
-   * @default none, and no ordering is written
-   */
-  additionalRequiredServices: z.array(service).transform(distinct).default([]),
-  /**
-   * The machines to order.
-   * @default ["kube1", "kube2"]
-   */
-  machines: z
-    .array(withRole("structure", machine))
-    .min(1, "must name a machine; leave it out for kube1 and kube2")
-    .transform(distinct)
-    .default([...DEFAULT_MACHINES]),
+const dropIn = fields({
+  /** The file's name, such as `90-site.conf`. `.conf` is added if it is missing. */
+  name: withRole("structure", z.string()),
+  /** The drop-in's text. */
+  content: z.string(),
 });
 
-export interface NspawnSchema extends Named<typeof schema> {}
-export const nspawnSchema: NspawnSchema = schema;
+/** systemd reads only the drop-ins whose names end in `.conf`. */
+export function dropInName(typed: string): string {
+  return typed.endsWith(".conf") ? typed : `${typed}.conf`;
+}
+
+function checkDropInName(name: string): string {
+  return /^\w[\w.@:+-]{0,240}$/.test(name)
+    ? dropInName(name)
+    : refuse("must be a plain file name, such as 90-site.conf");
+}
+
+const dropIns = z
+  .union(
+    [z.array(dropIn), z.record(z.string(), z.string())],
+    "must be a list of {name, content}, or a map of names to text",
+  )
+  .transform(
+    checked((given: z.output<typeof dropIn>[] | Record<string, string>, problems) => {
+      const list = Array.isArray(given) ? given : Object.entries(given).map(([name, content]) => ({ name, content }));
+      return list.map(({ name, content }, index) => ({
+        name: collect(problems, isList(given) ? [index, "name"] : [name], () => checkDropInName(name)) ?? name,
+        content,
+      }));
+    }),
+  );
+
+const schema = fields({
+  /** The unit's full name, such as `prune.timer`. A template, such as `worker@.service`, may have files but no state. */
+  name: withRole("structure", unitOrTemplateName),
+  /**
+   * The unit file's text. It goes into /etc/systemd/system.
+   * @default the image's own unit file
+   */
+  content: z.string().optional(),
+  /**
+   * Drop-ins, as a list of `{name, content}` or a map of names to text.
+   * @default none
+   */
+  dropIns: dropIns.optional(),
+  /**
+   * True enables and starts the unit. False disables and stops it.
+   * @default as the node has it
+   */
+  enabled: z.boolean().optional(),
+  /**
+   * True masks and stops the unit. False takes away a mask in /etc.
+   * @default as the node has it
+   */
+  masked: z.boolean().optional(),
+  /**
+   * What follows a change to its content or drop-ins. `{}` is nothing.
+   * @default a service, socket, timer or path is restarted if it is running
+   */
+  onChange: onChangeSchema.optional(),
+});
+
+export interface UnitSchema extends Named<typeof schema> {}
+export const unitSchema: UnitSchema = schema;
+
+export type UnitSpec = z.output<typeof unitSchema>;

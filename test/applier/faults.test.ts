@@ -48,7 +48,9 @@ describe("the applier under faults", () => {
         if (!(await sweep.strike(crashed, GOOD_PLAN, "kill", at)).struck) break;
         if (!exists(crashed, STATE, "journal")) continue;
         crashes++;
-        const crash = (root: string) => (execFileSync("cp", ["-aT", crashed, root]), root);
+        // tar keeps the hard links between files and their backups.
+        const archive = execFileSync("tar", ["-cC", crashed, "."]);
+        const crash = (root: string) => (execFileSync("tar", ["-xpC", root], { input: archive }), root);
         assert.ok(!(await atEveryStep(sweep, EMPTY_PLAN, fault, crash)).has("new"));
       }
       assert.ok(crashes >= 10, `only ${crashes} steps have an open journal`);
@@ -67,7 +69,7 @@ describe("the applier under faults", () => {
 
   it("is not blocked by what a crash left", async () => {
     const root = sweep.fill(scratch());
-    const { struck } = await sweep.strike(root, GOOD_PLAN, "kill", 25);
+    const { struck } = await sweep.strike(root, GOOD_PLAN, "kill", 32);
     assert.ok(struck && exists(root, STATE, "journal"));
     assert.equal((await applyStream(root, GOOD_PLAN)).code, 0);
     assert.equal(sweep.verdict(root), "new");

@@ -73,7 +73,7 @@ describe("a hotfix on a node", () => {
     await boot(scratch(image()), repo.spec(), env);
     const steps = read(env.FAULT_LOG)
       .split("\n")
-      .map((line) => line.split("\t")[0]);
+      .map((line) => line.split(" ")[0]);
     assert.deepEqual(steps.filter((tool) => /chmod|sync|mv/.test(tool)).slice(0, 3), ["chmod", "sync", "mv"]);
     assert.equal(steps.lastIndexOf("chmod"), steps.indexOf("chmod"));
   });

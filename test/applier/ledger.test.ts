@@ -106,15 +106,18 @@ describe("the applier with an owner", () => {
     assert.deepEqual(foldersOf(root), ["/used"]);
   });
 
-  it("makes, rolls back and gives back 2,000 folders with paths of 340 bytes", async () => {
+  it("makes, rolls back and gives back 2,000 folders with paths of 1,000 bytes", async () => {
     const root = scratch();
-    const paths = Array.from({ length: 2000 }, (_, index) => `/${"a".repeat(160)}/${String(index).padEnd(176, "b")}/f`);
+    const paths = Array.from(
+      { length: 2000 },
+      (_, index) => `${`/${"a".repeat(249)}`.repeat(3)}/${String(index).padEnd(247, "b")}/f`,
+    );
     const tree = (word) => Object.fromEntries(paths.map((path) => [path, word]));
     assert.deepEqual(
       [(await applyFiles(root, tree("1"), { ...mine, ...checkedBy("false") })).code, foldersOf(root)],
       [3, []],
     );
-    assert.deepEqual([(await applyFiles(root, tree("1"), mine)).code, foldersOf(root).length], [0, 2001]);
+    assert.deepEqual([(await applyFiles(root, tree("1"), mine)).code, foldersOf(root).length], [0, 2003]);
     assert.deepEqual([(await applyFiles(root, {}, mine)).code, foldersOf(root)], [0, []]);
   });
 });

@@ -1,15 +1,11 @@
 // Random sequences of changes against a folder, beside a model of what the folder must then hold.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { dirname } from "node:path";
 import fc from "fast-check";
-import { foldersOf, MEMORY, scratch, snapshot } from "../support/files";
-import { applyFiles, checkedBy, ownedBy } from "../support/node";
+import { foldersOf, link, linksOf, MEMORY, OTHER_OWNER, OUR_OWNER, ownerOf, scratch, snapshot } from "../support/files";
+import { HOST, HOST_LINKS, isInside, Model, UNIT_STATES, without } from "../support/model";
+import { applyStream, checkedBy, ownedBy, streamOf } from "../support/node";
 
-/** By path, "mode content". */
-type Files = Record<string, string>;
-
-const HOST: Files = { "/etc/conf": "640 host's", "/etc/site/own": "600 host's", "/etc/untouched": "644 host's" };
 const PATHS = [
   "/etc/conf",
   "/etc/conf/a",
@@ -22,120 +18,107 @@ const PATHS = [
   "/opt/d",
 ];
 
-const isInside = (path: string, folder: string) => path.startsWith(`${folder}/`);
-const parentsOf = (path: string) => (dirname(path) === "/" ? [] : [dirname(path), ...parentsOf(dirname(path))]);
-const without = (files: Files, drop: (path: string) => boolean) =>
-  Object.fromEntries(Object.entries(files).filter(([path]) => !drop(path)));
-const asTree = (files: Files) =>
-  Object.fromEntries(Object.entries(files).map(([path, entry]) => [path, [entry.slice(4), parseInt(entry, 8)]]));
-
-class Model {
-  /** What a destroy gives back. A file that someone has changed, and that then leaves the spec, is theirs. */
-  host = HOST;
-  spec: Files = {};
-  drift: Record<string, string | undefined> = {};
-
-  get files(): Files {
-    const visible = without(this.host, (path) => Object.keys(this.spec).some((ours) => isInside(ours, path)));
-    const all = { ...visible, ...this.spec, ...this.drift };
-    return without(all, (path) => all[path] === undefined);
-  }
-
-  get folders() {
-    return [...new Set(Object.keys({ ...HOST, ...this.spec, ...this.files }).flatMap(parentsOf))].sort();
-  }
-
-  hostAfter(spec: Files) {
-    const left = without(this.drift, (path) => path in spec);
-    const isLost = (path) => path in left || Object.keys(left).some((file) => left[file] && isInside(file, path));
-    return { ...without(this.host, isLost), ...without(left, (path) => !left[path]) };
-  }
-
-  /** Only a file of ours, as we left it, makes way for a folder; and no folder goes while it holds another's file. */
-  refuses(spec: Files) {
-    const isOurs = (path) => path in this.spec && !(path in this.drift);
-    return Object.keys(spec).some(
-      (path) =>
-        parentsOf(path).some((parent) => parent in this.files && !isOurs(parent)) ||
-        Object.keys(this.hostAfter(spec)).some((file) => isInside(file, path)),
-    );
-  }
-
-  accept(spec: Files) {
-    [this.host, this.spec, this.drift] = [this.hostAfter(spec), spec, {}];
-  }
-}
-
-const path = fc.constantFrom(...PATHS);
-const entry = fc.constantFrom("644 one", "644 two", "600 one", "755 three");
+const isHealthy = fc.constantFrom(true, true, false);
+const file = (owners) =>
+  fc.record({
+    content: fc.constantFrom("one", "two"),
+    mode: fc.constantFrom("644", "600", "755"),
+    owner: fc.constantFrom(...owners),
+  });
+const stepOf = (kind: string, weight: number, fields) => ({
+  weight,
+  arbitrary: fc.record({ kind: fc.constant(kind), ...fields }),
+});
 const step = fc.oneof(
-  {
-    weight: 6,
-    arbitrary: fc.record({ kind: fc.constant("write"), path, entry, isHealthy: fc.constantFrom(true, true, false) }),
-  },
-  {
-    weight: 2,
-    arbitrary: fc.record({
-      kind: fc.constant("remove"),
-      pick: fc.nat(),
-      isHealthy: fc.constantFrom(true, true, false),
-    }),
-  },
-  {
-    weight: 2,
-    arbitrary: fc.record({
-      kind: fc.constant("drift"),
-      pick: fc.nat(),
-      entry: fc.constantFrom("644 edited", "666 one", undefined),
-    }),
-  },
-  { weight: 1, arbitrary: fc.constant({ kind: "destroy", isHealthy: true }) },
+  stepOf("write", 6, {
+    path: fc.constantFrom(...PATHS),
+    file: file([undefined, undefined, OUR_OWNER, OTHER_OWNER]),
+    isHealthy,
+  }),
+  stepOf("remove", 2, { pick: fc.nat(), isHealthy }),
+  stepOf("units", 3, { units: fc.record(UNIT_STATES), isHealthy }),
+  stepOf("drift", 2, { pick: fc.nat(), file: fc.option(file([OUR_OWNER, OTHER_OWNER]), { nil: undefined }) }),
+  stepOf("destroy", 1, { isHealthy: fc.constant(true) }),
 );
 
-function specAfter(spec: Files, { kind, path, entry, pick }): Files {
-  if (kind === "destroy") return {};
-  if (kind === "remove") return without(spec, (each) => each === Object.keys(spec)[pick % Object.keys(spec).length]);
+const picked = (files, pick: number) => Object.keys(files)[pick % Object.keys(files).length];
+
+function specAfter({ files, units }, { kind, path, file, pick, units: asked }) {
+  if (kind === "destroy") return { files: {}, units: {} };
+  if (kind === "units") return { files, units: asked };
+  if (kind === "remove") return { files: without(files, (each) => each === picked(files, pick)), units };
   // A file that is in the way becomes a folder, and a folder a file.
-  return { ...without(spec, (each) => isInside(each, path) || isInside(path, each)), [path]: entry };
+  return { files: { ...without(files, (each) => isInside(each, path) || isInside(path, each)), [path]: file }, units };
 }
 
-function drift(root: string, model: Model, { pick, entry }) {
-  const path = Object.keys(model.spec)[pick % Object.keys(model.spec).length];
-  if (!path) return;
-  model.drift[path] = entry;
+function put(root: string, path: string, file) {
   fs.rmSync(root + path, { force: true });
-  if (!entry) return;
-  fs.writeFileSync(root + path, entry.slice(4));
-  fs.chmodSync(root + path, parseInt(entry, 8));
+  if (!file) return;
+  fs.mkdirSync(root + path.replace(/\/[^/]*$/, ""), { recursive: true });
+  fs.writeFileSync(root + path, file.content);
+  fs.chownSync(root + path, ...file.owner.split(":").map(Number));
+  fs.chmodSync(root + path, parseInt(file.mode, 8));
 }
 
-async function change(root: string, model: Model, spec: Files, isHealthy: boolean) {
-  const { code, output } = await applyFiles(root, asTree(spec), { ...ownedBy("me"), ...checkedBy(String(isHealthy)) });
-  const before = model.files;
-  const accepted = Object.assign(new Model(), model);
-  accepted.accept(spec);
-  const differs =
-    JSON.stringify(Object.entries(before).sort()) !== JSON.stringify(Object.entries(accepted.files).sort());
-  const expected = model.refuses(spec) ? 2 : isHealthy || !differs ? 0 : 3;
-  assert.equal(code, expected, output);
-  if (code === 0) model.accept(spec);
-  return code;
+function observe(root: string) {
+  const files = Object.entries(snapshot(root)).map(([path, entry]) => [
+    path,
+    { content: entry.slice(4), mode: entry.slice(0, 3), owner: ownerOf(root, path) },
+  ]);
+  return { files: Object.fromEntries(files), links: linksOf(root), folders: foldersOf(root) };
+}
+
+/** Each file has an action of its own, which a folder reports in place of running it. */
+function streamFor({ files, units }, check: string) {
+  const spec = {
+    files: Object.entries(files).map(([path, { content, mode, owner }]) => ({
+      path,
+      content,
+      permissions: mode,
+      owner,
+      onChange: { run: `: ${path}` },
+    })),
+    units: Object.entries(units).flatMap(([name, state]) => (state ? { name, onChange: {}, ...state } : [])),
+  };
+  return streamOf(spec, { ...ownedBy("me"), ...checkedBy(check) });
+}
+
+async function change(root: string, model: Model, spec, isHealthy: boolean) {
+  const { code, lines, output } = await applyStream(root, streamFor(spec, String(isHealthy)));
+  const next = model.after(spec);
+  assert.equal(code, !next ? 2 : isHealthy || !next.differsFrom(model) ? 0 : 3, output);
+  if (code !== 0) return { code, model };
+  assert.deepEqual(
+    lines.flatMap(({ subject }) => /^onChange.run of (.*)/.exec(subject)?.[1] ?? []).sort(),
+    Object.keys(spec.files)
+      .filter((path) => next.differsFrom(model, path))
+      .sort(),
+  );
+  return { code, model: next };
 }
 
 describe("the applier, against a model", () => {
   it("leaves a folder as the model says after each step, and as it began after a destroy", async () => {
     const seen = new Set();
     const property = fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 14 }), async (steps) => {
-      const [root, model] = [scratch(asTree(HOST), MEMORY), new Model()];
+      const root = link(scratch({}, MEMORY), HOST_LINKS);
+      for (const [path, each] of Object.entries(HOST)) put(root, path, each);
+      const start = observe(root);
+      let model = new Model();
       for (const each of [...steps, { kind: "destroy", isHealthy: true }]) {
-        if (each.kind === "drift") drift(root, model, each);
-        else seen.add(await change(root, model, specAfter(model.spec, each), each.isHealthy));
-        assert.deepEqual([snapshot(root), foldersOf(root)], [model.files, model.folders]);
+        if (each.kind === "drift") {
+          const path = picked(model.spec.files, each.pick);
+          if (path) put(root, path, model.edit(path, each.file));
+        } else {
+          const result = await change(root, model, specAfter(model.spec, each), each.isHealthy);
+          model = result.model;
+          seen.add(result.code);
+        }
+        assert.deepEqual(observe(root), { files: model.files, links: model.links, folders: model.folders });
       }
-      if (steps.every(({ kind }) => kind !== "drift")) {
-        assert.deepEqual([snapshot(root), foldersOf(root)], [HOST, ["/etc", "/etc/site"]]);
-        seen.add("as it began");
-      }
+      if (steps.some(({ kind }) => kind === "drift")) return;
+      assert.deepEqual(observe(root), start);
+      seen.add("as it began");
     });
     await fc.assert(property, { seed: 20261225, numRuns: Number(process.env.MODEL_RUNS ?? 40) });
     assert.deepEqual([...seen].sort(), [0, 2, 3, "as it began"]);

@@ -181,20 +181,20 @@ describe("the applier on a node", () => {
 
   it("rolls back when the health check times out, and keeps its output out of the status file", async () => {
     const root = scratch({ "/a": "old" });
-    const { code, checkOutput } = await applyFiles(
+    const { code, scriptOutput } = await applyFiles(
       root,
       { "/a": "new", "/b/c/d": "new" },
       checkedBy("echo private; sleep 60", 1),
     );
     assert.deepEqual([code, read(root, "a"), exists(root, "b")], [3, "old", false]);
-    assert.equal(checkOutput, "private\n");
+    assert.equal(scriptOutput, "private\n");
     assert.deepEqual(fs.readdirSync(root + STATE), ["status"]);
     assert.doesNotMatch(read(root, STATE, "status"), /private/);
   });
 
   it("uses only bash, coreutils, util-linux and systemctl, and curl for a download", async () => {
     const tools =
-      "bash base64 cat chmod cp env flock head install ln mkdir mv readlink rm rmdir sha256sum sleep sort stat sync tail timeout";
+      "bash base64 cat chmod chown cp env flock head install ln mkdir mv readlink rm rmdir sha256sum sleep sort stat sync tail timeout";
     const bin = scratch();
     for (const tool of tools.split(" ")) fs.symlinkSync(await must("bash", ["-c", `type -P ${tool}`]), join(bin, tool));
     const root = scratch({ "/a": "old" });
@@ -207,11 +207,11 @@ describe("the applier on a node", () => {
     const root = scratch({ "/etc/ca/old.crt": "host's" });
     await applyFiles(root, { "/etc/ca/old.crt": "1", "/etc/ca/leaves.crt": "1" }, ownedBy("me"));
     const tree = { "/etc/ca/old.crt": "2", "/etc/ca/more/new.crt": "2" };
-    const { checkOutput } = await applyFiles(root, tree, {
+    const { scriptOutput } = await applyFiles(root, tree, {
       ...ownedBy("me"),
       ...checkedBy("find etc -mindepth 2; false"),
     });
-    assert.deepEqual(checkOutput.trim().split("\n").sort(), ["etc/ca/more", "etc/ca/more/new.crt", "etc/ca/old.crt"]);
+    assert.deepEqual(scriptOutput.trim().split("\n").sort(), ["etc/ca/more", "etc/ca/more/new.crt", "etc/ca/old.crt"]);
   });
 
   it("restores a file whose folder was tidied away, and exits 4 when its backup is gone too", async () => {
@@ -255,7 +255,7 @@ describe("the applier on a node", () => {
     const second = await applyFiles(root, { "/b": "2" }, { lockTimeoutSeconds: 1 });
     write(root, { go: "" });
     assert.deepEqual([second.lines.map(({ code }) => code), /100000/.test(second.output)], [["locked"], false]);
-    const { checkOutput } = await first;
-    assert.deepEqual([checkOutput.length, checkOutput.endsWith("100000\nlast\n")], [4096, true]);
+    const { scriptOutput } = await first;
+    assert.deepEqual([scriptOutput.length, scriptOutput.endsWith("100000\nlast\n")], [4096, true]);
   });
 });

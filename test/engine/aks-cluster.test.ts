@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
+import { parse } from "yaml";
 import { decodeCustomData } from "../../core";
 import {
   ADMIN_CREDENTIAL,
@@ -47,20 +48,48 @@ async function stackWith(given, cluster?) {
   return stack;
 }
 
+async function openExample(name: string, more = {}) {
+  const example = Object.fromEntries(
+    ["index.ts", "Pulumi.yaml"].map((file) => [file, read(TOP, "examples", name, file)]),
+  );
+  const folder = scratch({ ...example, "package.json": "{}" });
+  fs.symlinkSync(join(TOP, "node_modules"), join(folder, "node_modules"));
+  const stack = await Stack.open(folder);
+  // The docs' and the examples' types are checked elsewhere, and here that would take most of the time.
+  stack.env.PULUMI_NODEJS_TRANSPILE_ONLY = "true";
+  stack.editAzure(withCluster);
+  const settings = { resourceGroup: "rg", cluster: "demo", subnetId: SUBNET_ID, sshPublicKey: POOL.sshPublicKey };
+  const plaintext = Object.entries({ ...settings, ...more }).flatMap((pair) => ["--plaintext", pair.join("=")]);
+  await stack.must("config", "set-all", ...plaintext, "--secret", `bootstrapToken=${contract.bootstrapToken}`);
+  return stack;
+}
+
 describe("a pool in an AKS cluster", () => {
+  it("brings the example's three pools up on one base", async () => {
+    const stack = await openExample("pools", { image: "/image", companyCa: btoa(contract.caCert) });
+    await stack.up();
+    const shown = ["web", "search", "gpu"].map((name) => {
+      const files = decodeCustomData(stack.azure.scaleSets[name].virtualMachineProfile.osProfile.customData);
+      for (const path of [/certs.d\/docker.io/, /share\/ca-certificates/, /prune.timer/])
+        assert.match(Object.keys(files).join(), path);
+      const { imageMaximumGCAge, maxPods, cpuManagerPolicy } = parse(
+        files["/etc/aks-bootstrap/kubelet-config.yaml"].content,
+      );
+      return [
+        imageMaximumGCAge,
+        maxPods ?? cpuManagerPolicy,
+        /max_map_count = (\d+)/.exec(files["/etc/sysctl.d/zz-aks-bootstrap.conf"].content)![1],
+      ];
+    });
+    assert.deepEqual(shown, [
+      ["168h", 60, "262144"],
+      ["168h", undefined, "1048576"],
+      ["168h", "static", "262144"],
+    ]);
+  });
+
   it("comes up from the example as it is written, with no warning", async () => {
-    const example = Object.fromEntries(
-      ["index.ts", "Pulumi.yaml"].map((name) => [name, read(TOP, "examples/cluster", name)]),
-    );
-    const folder = scratch({ ...example, "package.json": "{}" });
-    fs.symlinkSync(join(TOP, "node_modules"), join(folder, "node_modules"));
-    const stack = await Stack.open(folder);
-    // The docs' and the examples' types are checked elsewhere, and here that would take most of the time.
-    stack.env.PULUMI_NODEJS_TRANSPILE_ONLY = "true";
-    stack.editAzure(withCluster);
-    const settings = { resourceGroup: "rg", cluster: "demo", subnetId: SUBNET_ID, sshPublicKey: POOL.sshPublicKey };
-    const plaintext = Object.entries(settings).flatMap((pair) => ["--plaintext", pair.join("=")]);
-    await stack.must("config", "set-all", ...plaintext, "--secret", `bootstrapToken=${contract.bootstrapToken}`);
+    const stack = await openExample("cluster");
     await stack.preview();
     await stack.up();
     await stack.must("config", "set", "capacity", "2");

@@ -214,7 +214,7 @@ describe("a FlexNode under the real engine", () => {
     await stack.exported();
     await stack
       .set({ spec: { distro: "other", files: [...files, { path: "/fail", content: "" }] } })
-      .fails(/The health check printed/);
+      .fails(/The script printed/);
     const keyLines = key.split("\n").filter((line) => /^[^-]{20}/.test(line));
     for (const secret of ["the-client-secret", "the-check-password", ...keyLines])
       assertHidden(stack.transcript, secret);

@@ -8,7 +8,9 @@ import type { Guest } from "./guest";
 export const UNITS = "/etc/systemd/system";
 
 export const planOf = (tree: Tree, additions = {}) => streamOf({ files: asFiles(tree) }, additions);
-export const restarts = (...units: string[]) => ({ actions: units.map((unit) => ({ kind: "restart", unit })) });
+export const restarts = (...units: string[]) => ({
+  actions: units.map((unit) => ({ kind: "restart", subject: unit })),
+});
 
 /** In a process group of its own, which is all that an injected kill can reach. */
 export function applyOn(guest: Guest, stream: string, env = {}, mutate = (script: string) => script) {

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { renderCustomData } from "../../core";
 import { exists, read, STATE, write } from "../support/files";
 import { image, Repo, script } from "../support/hotfixes";
 import { SCRIPTS } from "../support/node";
@@ -8,28 +7,12 @@ import { must, until } from "../support/processes";
 import { aks, assertHidden, contract, filesOf, sample, TOKEN_SECRET } from "../support/specs";
 import { staticHost } from "../support/static-host";
 import { admit, labCluster, runDeployment, whenReady } from "./cluster";
-import { cloudInit, Guest, NO_CLOUD_INIT, overlay, service } from "./guest";
+import { cloudInit, Guest, NO_CLOUD_INIT, service } from "./guest";
+import { ignite } from "./ignition";
 
 const COMPLETE = `${SCRIPTS}/provision.complete`;
 const FIXED = script("cse_main.sh", "fixed");
 const NO_KUBELET = { contract, provisioner: { kind: "custom", startKubelet: false } };
-
-/** Lays a config onto a root with the real Ignition, run in a throwaway chroot. */
-async function ignite(root: string, spec) {
-  const tools = overlay({
-    "/config.ign": atob(renderCustomData(spec)),
-    "/usr/sbin/setfiles": ["#!/bin/sh\ncat >/dev/null\n", 0o755],
-    "/sysroot/.keep": "",
-  });
-  write(root, { "/etc/selinux/config": "SELINUXTYPE=targeted\n" });
-  const stages = `mount --bind ${root} ${tools}/sysroot; mount -t proc proc ${tools}/proc; mount --bind /dev ${tools}/dev
-    for stage in fetch-offline files; do
-      IGNITION_CONFIG_FILE=/config.ign chroot ${tools} /usr/lib/dracut/modules.d/30ignition/ignition -platform file -stage $stage -root /sysroot -log-to-stdout
-    done`;
-  const log = await must("unshare", ["-mn", "bash", "-ec", stages]);
-  assert.match(log, /Ignition finished successfully/);
-  assert.doesNotMatch(log, /WARNING|CRITICAL|ERROR|unused key/i);
-}
 
 /** kubeadm's packages ship this, and it starts kubelet with kubeadm's flags alone. */
 const KUBEADM = {

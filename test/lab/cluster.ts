@@ -21,22 +21,27 @@ const CONTROLLERS =
   "garbagecollector,root-ca-cert-publisher";
 
 /** One image that holds only busybox, which serves as both the sandbox and the workload. */
-function busyboxImage() {
+export function busyboxImage() {
   const folder = scratch({ "root/bin/busybox": [fs.readFileSync(`${IMAGE_ROOT}/bin/busybox`), 0o755] });
-  const tar = (...args: string[]) => execFileSync("tar", args, { cwd: folder, maxBuffer: Infinity });
-  const layer = tar("-c", "-C", "root", "bin");
+  const layer = execFileSync("tar", ["-c", "-C", "root", "bin"], { cwd: folder, maxBuffer: Infinity });
   const config = {
     architecture: process.arch === "x64" ? "amd64" : "arm64",
     os: "linux",
     config: { Entrypoint: ["/bin/busybox", "sleep", "2147483647"] },
     rootfs: { type: "layers", diff_ids: [`sha256:${sha256(layer)}`] },
   };
+  return { layer, config: Buffer.from(JSON.stringify(config)) };
+}
+
+function imageArchive() {
+  const { layer, config } = busyboxImage();
+  const folder = scratch();
   write(folder, {
     "layer.tar": layer,
-    "config.json": JSON.stringify(config),
+    "config.json": config,
     "manifest.json": JSON.stringify([{ Config: "config.json", RepoTags: [IMAGE], Layers: ["layer.tar"] }]),
   });
-  return tar("-c", "layer.tar", "config.json", "manifest.json");
+  return execFileSync("tar", ["-c", "layer.tar", "config.json", "manifest.json"], { cwd: folder, maxBuffer: Infinity });
 }
 
 /** What an image must bring for pods to run: a container runtime that works inside a container, and a network plugin. */
@@ -49,13 +54,14 @@ function runtime(): Tree {
   disable_cgroup = true
   disable_apparmor = true
   restrict_oom_score_adj = true
+  registry.config_path = "/etc/containerd/certs.d"
   cni.bin_dir = "/usr/lib/cni"
   containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
   containerd.runtimes.runc.options = { NoNewKeyring = true, BinaryName = "/lab/runc" }
 `,
     "/lab/runc": ['#!/bin/sh\nexec runc --rootless=true "$@"\n', 0o755],
     "/etc/cni/net.d/10-lab.conflist": JSON.stringify({ cniVersion: "1.0.0", name: "lab", plugins: [bridge] }),
-    "/lab/image.tar": busyboxImage(),
+    "/lab/image.tar": imageArchive(),
   };
 }
 
@@ -189,9 +195,9 @@ export function whenReady(guest: Guest, kind: string, name?: string) {
 }
 
 /** Runs a Deployment, and returns the name of the node on which its pod is ready. */
-export async function runDeployment(guest: Guest) {
+export async function runDeployment(guest: Guest, image = IMAGE) {
   await guest.sh("ctr -n k8s.io images import /lab/image.tar");
-  await kubectlApply(guest, DEPLOYMENT);
+  await kubectlApply(guest, JSON.parse(JSON.stringify(DEPLOYMENT).replace(IMAGE, image)));
   const { spec, status } = await whenReady(guest, "pod");
   assert.match(status.podIP, /^198\.19\.0\./);
   return spec.nodeName;

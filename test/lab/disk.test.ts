@@ -111,7 +111,7 @@ describe("the applier on a real disk", () => {
     assert.equal((await change()).code, 0);
   });
 
-  it("keeps a file's SELinux label through a change, a rollback and a giving back, and makes root its owner", async () => {
+  it("keeps a file's SELinux label through a change, a rollback and a giving back, and its owner", async () => {
     const root = write((await ext4()).root, { "/etc/a": "old" });
     const label = "system_u:object_r:bin_t:s0";
     await must("setfattr", ["-n", "security.selinux", "-v", label, `${root}/etc/a`]);
@@ -124,7 +124,7 @@ describe("the applier on a real disk", () => {
     await applyFiles(root, { "/etc/a": "bad" }, { ...ownedBy("me"), ...checkedBy("false") });
     assert.deepEqual(await state(), ["old", label, "7:7"]);
     await applyFiles(root, { "/etc/a": "new" }, ownedBy("me"));
-    assert.deepEqual(await state(), ["new", label, "0:0"]);
+    assert.deepEqual(await state(), ["new", label, "7:7"]);
     await applyFiles(root, {}, ownedBy("me"));
     assert.deepEqual(await state(), ["old", label, "7:7"]);
   });

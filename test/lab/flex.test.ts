@@ -73,7 +73,7 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
     it("refuses a required service that the host lacks", async () => {
       await stack
         .set({ spec: { ...version("v3"), nspawn: sample.nspawn } })
-        .fails(/ib_rdma_configure.service: a required service that is missing/);
+        .fails(/ib_rdma_configure.service: a required unit that is missing/);
       assert.equal(versionOn(host), "v2");
     });
 

@@ -59,6 +59,7 @@ export class Guest {
   private readonly name = `aks${randomBytes(4).toString("hex")}`;
   private nspawn?: ReturnType<typeof start>;
   private pid = "";
+  private hasNetworkSysctls = false;
 
   constructor(
     tree: Tree,
@@ -85,6 +86,11 @@ export class Guest {
 
   enable(...units: string[]) {
     execFileSync("systemctl", ["--root", this.root, "enable", ...units], { stdio: "pipe" });
+    return this;
+  }
+
+  withNetworkSysctls() {
+    this.hasNetworkSysctls = true;
     return this;
   }
 
@@ -116,7 +122,9 @@ export class Guest {
       "mount -t tmpfs tmpfs /run",
       'exec systemd-nspawn "$@"',
     ].join(" && ");
-    const nspawn = (this.nspawn = start("unshare", ["-m", "bash", "-c", script, "-", ...args]));
+    // Only the sysctls of its own network namespace are writable. The rest are this machine's.
+    const env = { ...process.env, SYSTEMD_NSPAWN_API_VFS_WRITABLE: this.hasNetworkSysctls ? "network" : "no" };
+    const nspawn = (this.nspawn = start("unshare", ["-m", "bash", "-c", script, "-", ...args], { env }));
     Guest.running.add(this);
     this.pid = await until("the guest's systemd", async () => {
       if (nspawn.child.exitCode !== null) assert.fail((await nspawn.result).output);

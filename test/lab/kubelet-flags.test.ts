@@ -2,11 +2,27 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
+import { mergeDeep } from "../../core/basics/tree";
+import { KUBELET_CONFIG_HEADER } from "../../core/spec/kubelet-config";
+import { FIELD_ADDED, KUBELET_FIELDS } from "../../core/spec/kubelet-fields";
 import { flagsOf, KNOWN_RELEASES, needsValue, REMOVED } from "../../core/spec/kubelet-releases";
 import { CACHE } from "../../scripts/pulumi-cli/install";
-import { aks, filesOf, withContract } from "../support/specs";
+import { aks, filesOf, specFile, withContract } from "../support/specs";
 
 const EVERY_FLAG = [...new Set([...KNOWN_RELEASES.flatMap(flagsOf), ...REMOVED.keys()])].sort();
+
+const SAMPLES = {
+  switch: false,
+  text: "",
+  duration: "1s",
+  integer: 1,
+  number: 0.5,
+  texts: [],
+  textMap: {},
+  switchMap: {},
+  list: [],
+  map: {},
+};
 
 describe("our list of kubelet's flags", () => {
   for (const minor of KNOWN_RELEASES) {
@@ -31,6 +47,20 @@ describe("our list of kubelet's flags", () => {
       assert.deepEqual(
         taken.filter(({ flag, status }) => needsValue(flag) && status === 0).map(({ flag }) => flag),
         [],
+      );
+    });
+
+    it(`has the config fields that the real kubelet 1.${minor} reads, with their types`, () => {
+      const fields = [...KUBELET_FIELDS].map(([name, type]) =>
+        name.split(".").reduceRight((value, key) => ({ [key]: value }), SAMPLES[type]),
+      );
+      // The port is no port, so kubelet ends as soon as it has read the file.
+      const config = [...fields, KUBELET_CONFIG_HEADER, { port: -1, notAField: 1 }].reduce(mergeDeep);
+      const { stderr } = spawnSync(kubelet(), ["--config", specFile(JSON.stringify(config))], { encoding: "utf8" });
+      assert.match(stderr, /failed to validate kubelet configuration/);
+      assert.deepEqual(
+        Array.from(stderr.matchAll(/unknown field \\"([\w.]+)/g), ([, name]) => name).sort(),
+        [...[...FIELD_ADDED].flatMap(([name, added]) => (added > minor ? name : [])), "notAField"].sort(),
       );
     });
 

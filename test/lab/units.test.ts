@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { selfSigned } from "../support/certificates";
 import { exists, read, STATE, TOP, write } from "../support/files";
-import { checkedBy, ownedBy } from "../support/node";
+import { checkedBy, ownedBy, streamOf } from "../support/node";
 import { until } from "../support/processes";
 import { RELEASE, savedTree } from "../support/release";
 import { applyOn, planOf, restarts, stateOf, UNITS } from "./applier";
@@ -12,7 +12,7 @@ import { Guest, NO_CLOUD_INIT, service } from "./guest";
 
 const daemon = (command = "true") => service(`${command}; exec sleep infinity`, "Type=simple");
 const timer = "[Timer]\nOnCalendar=yearly\nUnit=running.service\n[Install]\nWantedBy=timers.target\n";
-const enables = (...names: string[]) => ({ units: names.map((name) => ({ name })) });
+const enables = (...names: string[]) => ({ units: names.map((name) => ({ name, state: "enable" })) });
 const [ME, LEAVING] = [ownedBy("me"), ownedBy("me", { isLeaving: true })];
 
 describe("the applier's units", () => {
@@ -65,7 +65,7 @@ describe("the applier's units", () => {
   it("take more changes in a row than their start limit allows", async () => {
     const limited = `[Unit]\nStartLimitIntervalSec=300\nStartLimitBurst=5\n${daemon()}`;
     const guest = await boot({ [`${UNITS}/agent.service`]: limited }, "agent");
-    const actions = [{ kind: "try-restart", unit: "agent.service" }];
+    const actions = [{ kind: "try-restart", subject: "agent.service" }];
     for (let change = 1; change <= 7; change++) {
       const { code, output } = await applyOn(guest, planOf({ "/etc/a": `${change}` }, { ...ME, actions }));
       assert.equal(code, 0, output);
@@ -108,27 +108,52 @@ describe("the applier's units", () => {
   });
 
   describe("under faults", () => {
-    const NAMES = ["running.service", "stopped.service", "off.service", "new.service", "old.timer", "old@a.service"];
+    const NAMES = [
+      "running.service",
+      "stopped.service",
+      "off.service",
+      "new.service",
+      "old.timer",
+      "old@a.service",
+      "masked.service",
+    ];
     const HOST = {
       [`${UNITS}/running.service`]: service("exec sleep infinity", "ExecStartPre=/bin/cp /etc/app.conf /run/loaded"),
       [`${UNITS}/stopped.service`]: daemon(),
       [`${UNITS}/off.service`]: daemon(),
+      [`${UNITS}/reloaded.service`]: service("exec sleep infinity", "ExecReload=/bin/cp /etc/app.conf /run/reloaded"),
+      "/lib/systemd/system/masked.service": daemon(),
       "/etc/app.conf": "host's",
       "/faults.bash": read(TOP, "test/support/faults.bash"),
     };
-    const BEFORE = planOf(
-      { "/etc/app.conf": "old", [`${UNITS}/old.timer`]: timer, [`${UNITS}/old@.service`]: daemon() },
-      { ...ME, ...restarts("running.service") },
+    const app = (content: string, more = {}) => ({
+      path: "/etc/app.conf",
+      content,
+      onChange: { run: "cp /etc/app.conf /run/ran", restart: ["running.service"], reload: ["reloaded.service"] },
+      ...more,
+    });
+    const BEFORE = streamOf(
+      {
+        files: [app("old", { owner: "root:root" })],
+        units: [
+          { name: "old.timer", content: timer },
+          { name: "old@.service", content: daemon() },
+        ],
+      },
+      ME,
     );
     const change = (check: string) =>
-      planOf(
-        { "/etc/app.conf": "new", [`${UNITS}/new.service`]: daemon() },
+      streamOf(
         {
-          ...ME,
-          ...restarts("running.service"),
-          ...enables("stopped.service", "off.service", "new.service"),
-          ...checkedBy(check),
+          files: [app("new", { owner: "daemon" })],
+          units: [
+            { name: "stopped.service", enabled: true },
+            { name: "off.service", enabled: true },
+            { name: "new.service", enabled: true, content: daemon() },
+            { name: "masked.service", masked: true },
+          ],
         },
+        { ...ME, ...checkedBy(check) },
       );
     const STATES = {
       old: [
@@ -138,12 +163,22 @@ describe("the applier's units", () => {
         "inactive",
         "enabled active",
         "enabled active",
-        "old old",
+        "enabled active",
+        "root oldoldoldold",
       ],
-      new: ["enabled active", "enabled active", "enabled active", "enabled active", "inactive", "inactive", "new new"],
+      new: [
+        "enabled active",
+        "enabled active",
+        "enabled active",
+        "enabled active",
+        "inactive",
+        "inactive",
+        "masked inactive",
+        "daemon newnewnewnew",
+      ],
     };
     /** The steps that change something. A kill at any other finds the node as a kill at the next of these does. */
-    const FAULT_STEPS = "@(mv *|ln *|rm -f *|timeout * @(stop|start|restart|enable|daemon-reload|bash)?( *))";
+    const FAULT_STEPS = "@(mv *|ln *|rm -f *|chown *|timeout * @(stop|start|restart|reload|daemon-reload|bash)?( *))";
 
     async function reset(guest: Guest) {
       assert.equal((await applyOn(guest, BEFORE)).code, 0);
@@ -153,13 +188,16 @@ describe("the applier's units", () => {
     }
 
     async function verdict(guest: Guest, when: string) {
-      const state = [...(await stateOf(guest, ...NAMES)), await guest.sh('echo "$(</etc/app.conf) $(</run/loaded)"')];
+      const state = [
+        ...(await stateOf(guest, ...NAMES)),
+        await guest.sh("stat --printf '%U ' /etc/app.conf; cat /etc/app.conf /run/{ran,loaded,reloaded}"),
+      ];
       const name = Object.keys(STATES).find((each) => isDeepStrictEqual(STATES[each], state));
       return name ?? assert.fail(`the units are mixed after ${when}: ${state.join(", ")}`);
     }
 
     async function sweep(plan: string, fault: string, mutate = (script: string) => script) {
-      const guest = await boot(HOST, "running", "stopped");
+      const guest = await boot(HOST, "running", "stopped", "reloaded", "masked");
       const verdicts = new Set();
       await reset(guest);
       for (let at = 1; ; at++) {
@@ -182,7 +220,7 @@ describe("the applier's units", () => {
       it(`are all as before, or the change is whole, after a ${fault} at any step`, async () => {
         const { verdicts, steps } = await sweep(change("true"), fault);
         assert.deepEqual(verdicts, ["new", "old"]);
-        for (const verb of ["stop", "enable", "daemon-reload", "start", "restart"])
+        for (const verb of ["stop", "reload", "daemon-reload", "start", "restart"])
           assert.match(steps, new RegExp(`systemctl.* ${verb}\\b`));
       });
 

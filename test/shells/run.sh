@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-aks-bootstrap
 old_bash=$cache/bash-4.4.18
 # The release in Ubuntu 25.10.
 rust_coreutils=$cache/uutils-0.2.2
-tools=(base64 cat chmod cp env head install ln mkdir mv readlink rm rmdir sleep sort stat sync tail timeout)
+tools=(base64 cat chmod chown cp env head install ln mkdir mv readlink rm rmdir sleep sort stat sync tail timeout)
 
 install_bash() {
   [[ -e $old_bash/tools/bash ]] && return

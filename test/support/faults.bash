@@ -24,7 +24,7 @@ fault_step() {
   return 1
 }
 
-for tool in install mkdir rm rmdir ln cp chmod sync sha256sum stat sort base64 timeout; do
+for tool in install mkdir rm rmdir ln cp chmod chown sync sha256sum stat sort base64 timeout; do
   eval "$tool() { fault_step $tool \"\$@\" && command $tool \"\$@\"; }"
 done
 

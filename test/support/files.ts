@@ -49,3 +49,31 @@ export function foldersOf(root: string) {
 
 /** Where a test that needs no real disk keeps its roots, since syncing one would take most of its time. */
 export const MEMORY = fs.existsSync("/dev/shm") ? "/dev/shm" : tmpdir();
+
+/** Another account's ids where we may give files away, and else our own. */
+export const OTHER_OWNER = process.getuid!() === 0 ? "7:9" : `${process.getuid!()}:${process.getgid!()}`;
+export const OUR_OWNER = `${process.getuid!()}:${process.getgid!()}`;
+
+export function ownerOf(...path: string[]) {
+  const { uid, gid } = fs.lstatSync(join(...path));
+  return `${uid}:${gid}`;
+}
+
+/** Every link with its text, but for those in the applier's own state. */
+export function linksOf(root: string): Record<string, string> {
+  const entries = fs
+    .readdirSync(root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isSymbolicLink());
+  const paths = entries.map((entry) => join(entry.path, entry.name).slice(root.length));
+  return Object.fromEntries(
+    paths.filter((path) => !/^\/var\/|-stage/.test(path)).map((path) => [path, fs.readlinkSync(root + path)]),
+  );
+}
+
+export function link(root: string, links: Record<string, string>) {
+  for (const [path, text] of Object.entries(links)) {
+    fs.mkdirSync(dirname(root + path), { recursive: true });
+    fs.symlinkSync(text, root + path);
+  }
+  return root;
+}

@@ -38,8 +38,8 @@ export const asFiles = (tree: Tree) =>
 
 export async function withReport(running: ReturnType<typeof run>) {
   const result = await running;
-  const { lines = [], checkOutput = "" } = parseReport(result.stdout) ?? {};
-  return { ...result, lines, checkOutput };
+  const { lines = [], scriptOutput = "" } = parseReport(result.stdout) ?? {};
+  return { ...result, lines, scriptOutput };
 }
 
 export function applyStream(root: string, stream: string, options: RunOptions & { mode?: "apply" | "dry-run" } = {}) {

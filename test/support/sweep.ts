@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applierInput } from "../../core/plan/invocation";
-import { read, scratch, snapshot, STATE, write } from "./files";
+import { link, linksOf, OTHER_OWNER, ownerOf, read, scratch, snapshot, STATE, write } from "./files";
 import { applyFiles, applyStream, asFiles, checkedBy, ownedBy, streamOf } from "./node";
 import { run } from "./processes";
 
@@ -28,15 +28,27 @@ const AFTER = {
   "/srv/new/folder/created.sh": [body("new"), 0o744],
 };
 
-export const GOOD_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, ...checkedBy("true") });
-export const UNHEALTHY_PLAN = streamOf({ files: asFiles(AFTER) }, { ...OWNER, ...checkedBy("false") });
+const HOST_LINKS = { "/etc/systemd/system/a.wants/off.service": "/lib/systemd/system/off.service" };
+const CHANGE = {
+  files: asFiles(AFTER).map((file) => (file.path === "/opt/a/two.sh" ? { ...file, owner: OTHER_OWNER } : file)),
+  units: [
+    { name: "off.service", enabled: false },
+    { name: "masked.service", masked: true },
+  ],
+};
+
+export const GOOD_PLAN = streamOf(CHANGE, { ...OWNER, ...checkedBy("true") });
+export const UNHEALTHY_PLAN = streamOf(CHANGE, { ...OWNER, ...checkedBy("false") });
 /** Changes nothing, so running it only recovers. */
 export const EMPTY_PLAN = streamOf({});
 
 const OWN_FILES = /^\/var\/lib\/aks-bootstrap\/(?!ledger)|\/\.aks-bootstrap-stage\/|^\/filler/;
 
 /** The ledger counts as one of the files: it must never disagree with them. */
-const stateOf = (root: string) => snapshot(root, OWN_FILES);
+function stateOf(root: string) {
+  const files = snapshot(root, OWN_FILES);
+  return { files, owners: Object.keys(files).map((path) => ownerOf(root, path)), links: linksOf(root) };
+}
 
 export class Sweep {
   faults = 0;
@@ -46,7 +58,7 @@ export class Sweep {
   constructor(private readonly mutate = (script: string) => script) {}
 
   async prepare() {
-    this.template = scratch(HOST);
+    this.template = link(scratch(HOST), HOST_LINKS);
     await applyFiles(this.template, BEFORE, OWNER);
     const done = this.fill(scratch());
     await applyStream(done, GOOD_PLAN);
@@ -55,11 +67,12 @@ export class Sweep {
       snapshot(done),
       snapshot(write(scratch(AFTER), { "/opt/b/given-back.sh": HOST["/opt/b/given-back.sh"] })),
     );
+    assert.deepEqual([ownerOf(done, "/opt/a/two.sh"), Object.values(linksOf(done))], [OTHER_OWNER, ["/dev/null"]]);
     return this;
   }
 
   fill(root: string) {
-    fs.cpSync(this.template, root, { recursive: true });
+    fs.cpSync(this.template, root, { recursive: true, verbatimSymlinks: true });
     return root;
   }
 
@@ -85,7 +98,7 @@ export class Sweep {
 
   /** At no moment may a script be empty, cut short, or not executable. */
   assertScriptsWhole(root: string, when: string) {
-    for (const [path, entry] of Object.entries(stateOf(root)).filter(([name]) => name.endsWith(".sh"))) {
+    for (const [path, entry] of Object.entries(stateOf(root).files).filter(([name]) => name.endsWith(".sh"))) {
       const [, content] = /^7\d\d (.*)$/s.exec(entry) ?? assert.fail(`${path} is not executable after ${when}`);
       assert.ok(["host", "old", "new", "same"].map(body).includes(content), `${path} is not whole after ${when}`);
     }

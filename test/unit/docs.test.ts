@@ -69,11 +69,19 @@ describe("the docs", () => {
     const promised = Array.from(
       read(TOP, "docs/contract.md").matchAll(/^\| .* \| `(\S+)` \| (0\d{3}) /gm),
       ([, path, mode]) =>
-        `${path.replace("UNITS", "/usr/local/lib/systemd/system").replace("MACHINE", "kube1")} ${mode}`,
+        `${path.replace("UNITS", "/usr/local/lib/systemd/system").replace("MACHINE", "kube1").replace("HOST", "docker.io")} ${mode}`,
     );
     const specs = ["custom", "aks", "flex"].map((kind) =>
       loadSpec(join(TOP, `test/fixtures/cases/ubuntu-${kind}/spec.yaml`)),
     );
+    const registries = { "docker.io": { mirrors: ["https://a"] } };
+    specs.push({
+      ...specs[0],
+      contract: { ...specs[0].contract, kubeletConfig: {} },
+      sysctls: { "a.b": 1 },
+      kernelModules: ["a"],
+      registries,
+    });
     const written = specs.flatMap((spec) => Object.entries(filesOf(spec)).map(([path, { mode }]) => `${path} ${mode}`));
     assert.deepEqual(promised.sort(), [...new Set(written), "/var/lib/aks-bootstrap/status 0600"].sort());
   });

@@ -7,7 +7,7 @@ import { diskSources } from "../../core/compile/sources";
 import { Repo } from "../support/hotfixes";
 import { filesOf, refusal, sample, withContract } from "../support/specs";
 
-const compiled = (spec, ...secretPaths) => compileWithSecrets(spec, secretPaths, diskSources());
+const compiled = (spec, ...secretPaths) => compileWithSecrets([{ value: spec, secretPaths }], diskSources());
 const contractOf = (spec, ...secretPaths) =>
   showFiles(compiled(spec, ...secretPaths)!)["/etc/aks-bootstrap/bootstrap.yaml"];
 

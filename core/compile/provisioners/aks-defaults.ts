@@ -7,7 +7,8 @@ import { derive, FROM_POOL } from "../../basics/marks";
 import type { AksProvisioner } from "../../spec/provisioners";
 import { fieldAt } from "../../basics/tree";
 import { canRunDevicePlugin } from "./aks-warnings";
-import { asArguments } from "./kubelet-flags";
+import { isSetIn } from "./kubelet-config";
+import { asArguments, defaultsLeft } from "./kubelet-flags";
 
 export const DEFAULT_MAX_PODS: number = 110;
 
@@ -47,12 +48,20 @@ function kubeReserved(vmSize: string, maxPods: string): string {
   return `cpu=${millicores}m,memory=${mebibytes}Mi`;
 }
 
-function defaultFlags({ kubernetesVersion, kubeletFlags }: Contract, aks: AksProvisioner): Record<string, string> {
+function defaultFlags(
+  { kubernetesVersion, kubeletFlags }: Contract,
+  aks: AksProvisioner,
+  usersConfig: unknown,
+): Record<string, string> {
   // A flag would beat the config file, and `reserved-memory` must add up to exactly what is reserved.
   const isReservedByUser =
     "reserved-memory" in kubeletFlags ||
+    isSetIn(usersConfig, "reserved-memory") ||
     fieldAt(aks.extraConfig, "kubelet_config", "kubelet_config_file_config", "kube_reserved") !== undefined;
-  const [vmSize, maxPods] = [aks.vmSize ?? FROM_POOL, kubeletFlags["max-pods"] ?? ""];
+  const [vmSize, maxPods] = [
+    aks.vmSize ?? FROM_POOL,
+    kubeletFlags["max-pods"] ?? String(fieldAt(usersConfig, "maxPods")),
+  ];
   const reserved = derive([vmSize, maxPods], () => kubeReserved(vmSize, maxPods));
   return {
     ...(isReservedByUser ? {} : { "kube-reserved": reserved }),
@@ -82,7 +91,7 @@ function downloads(version: string, arch: string): Record<string, string | undef
   };
 }
 
-export function aksDefaults(contract: Contract, aks: AksProvisioner, distro: Distro): unknown {
+export function aksDefaults(contract: Contract, aks: AksProvisioner, distro: Distro, usersConfig: unknown): unknown {
   const arch = architectureOf(aks.vmSize ?? FROM_POOL);
   const azureCni = `${PACKAGES}/azure-cni/${AZURE_CNI}/binaries/azure-vnet-cni-linux-${arch}-${AZURE_CNI}.tgz`;
   return {
@@ -101,7 +110,7 @@ export function aksDefaults(contract: Contract, aks: AksProvisioner, distro: Dis
       ...downloads(contract.kubernetesVersion ?? "", arch),
     },
     kubelet_config: {
-      kubelet_flags: asArguments(contract, defaultFlags(contract, aks)),
+      kubelet_flags: asArguments(defaultsLeft(contract, usersConfig, defaultFlags(contract, aks, usersConfig))),
       kubelet_node_labels: clusterLabel(aks.resourceGroup ?? FROM_POOL),
     },
     network_config: aks.networkPlugin === "azure" ? { vnet_cni_plugins_url: azureCni } : undefined,

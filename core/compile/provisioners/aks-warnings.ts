@@ -13,7 +13,7 @@ const OWN_DROP_IN = "give your drop-in another name, such as 90-site.conf";
 /** The files that provisioning writes after we have, each with the way that works. */
 const OVERWRITTEN: Readonly<Record<string, string>> = {
   "/etc/containerd/config.toml":
-    "put registry settings in /etc/containerd/certs.d/HOST/hosts.toml, or write your config to another path " +
+    "use registries, which writes /etc/containerd/certs.d/HOST/hosts.toml, or write your config to another path " +
     "and pass it as --config in a drop-in for containerd.service",
   "/etc/containerd/kubenet_template.conf": "use networkPlugin: none, and write your own config in /etc/cni/net.d",
   [NODE_PATHS.kubeletEnvironment]: "use contract.kubeletFlags and contract.labels",

@@ -8,12 +8,14 @@ import type { AksProvisioner } from "../../spec/provisioners";
 import { problemIf } from "../../basics/problems";
 import { requireFullVersion } from "../../spec/rules";
 import type { Spec } from "../../spec/schema";
-import { mergeDeep } from "../../basics/tree";
+import { fieldAt, mergeDeep } from "../../basics/tree";
 import { aksDefaults, DEFAULT_MAX_PODS } from "./aks-defaults";
 import { findIdleOptions, findOverwritten } from "./aks-warnings";
 import { checkControllerFields } from "./controller-fields";
 import { findOverlaps } from "./extra-config";
 import { toBase64, toJson, toLines } from "../../basics/formats";
+import type { Sources } from "../sources";
+import { findOverridden, usersKubeletConfig } from "./kubelet-config";
 import { kubeletFlags } from "./kubelet-flags";
 import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
@@ -34,7 +36,17 @@ const AKS_FLAGS: Readonly<Record<string, string>> = {
   "tls-private-key-file": "/etc/kubernetes/certs/kubeletserver.key",
 };
 
-function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
+/** The flags that the image's own kubelet.service and its drop-ins set. */
+const IMAGE_FLAGS = [
+  "cgroup-driver",
+  "container-runtime-endpoint",
+  "enable-server",
+  "runtime-request-timeout",
+  "v",
+  "volume-plugin-dir",
+];
+
+function controllerConfig(contract: Contract, aks: AksProvisioner, usersConfig: unknown): unknown {
   const { proxy, gpu, customCaCerts } = aks;
   const fact = (field: (typeof POOL_FACTS)[number]): string => aks[field] ?? FROM_POOL;
   return {
@@ -43,7 +55,10 @@ function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
     kubernetes_ca_cert: toBase64(contract.caCert),
     kubernetes_version: contract.kubernetesVersion,
     bootstrapping_config: { tls_bootstrapping_token: contract.bootstrapToken },
-    kubelet_config: { kubelet_flags: kubeletFlags(contract, AKS_FLAGS), kubelet_node_labels: contract.labels },
+    kubelet_config: {
+      kubelet_flags: kubeletFlags(contract, usersConfig, AKS_FLAGS),
+      kubelet_node_labels: contract.labels,
+    },
     vm_size: fact("vmSize"),
     linux_admin_username: aks.adminUsername,
     auth_config: {
@@ -86,9 +101,11 @@ function controllerConfig(contract: Contract, aks: AksProvisioner): unknown {
 /** Older images enable the unit, which would run the controller whenever it finds a config. */
 const ONLY_UNTIL_COMPLETE = toLines("[Unit]", `ConditionPathExists=!${NODE_PATHS.provisionComplete}`);
 
-export function contributeAks(contract: Contract, aks: AksProvisioner, { distro, files }: Spec): Contribution {
-  const defaults = mergeDeep(aksDefaults(contract, aks, distro), aks.extraConfig);
-  const config = controllerConfig(contract, aks);
+export function contributeAks(contract: Contract, aks: AksProvisioner, spec: Spec, sources: Sources): Contribution {
+  const { distro, files } = spec;
+  const usersConfig = usersKubeletConfig(contract, spec, sources);
+  const defaults = mergeDeep(aksDefaults(contract, aks, distro, usersConfig), aks.extraConfig);
+  const config = controllerConfig(contract, aks, usersConfig);
   const fields = checkControllerFields(aks.extraConfig);
   return {
     files: filesFrom("contract", [
@@ -111,6 +128,16 @@ export function contributeAks(contract: Contract, aks: AksProvisioner, { distro,
       ...requireFullVersion(contract, "aks"),
       ...findOverlaps(config, aks.extraConfig),
       ...fields.problems,
+      ...findOverridden(
+        contract.kubeletConfig,
+        IMAGE_FLAGS,
+        (flag) => `cannot reach kubelet on an AKS image, whose unit sets the flag ${flag}; use contract.kubeletFlags`,
+      ),
+      ...problemIf(
+        contract.kubeletConfig && fieldAt(aks.extraConfig, "kubelet_config", "enable_kubelet_config_file"),
+        ["provisioner", "extraConfig", "kubelet_config", "enable_kubelet_config_file"],
+        "makes a config file that kubeletConfig would take the place of; keep one",
+      ),
     ],
     warnings: [...fields.warnings, ...findIdleOptions(aks, distro), ...findOverwritten(files)],
   };

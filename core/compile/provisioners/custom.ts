@@ -10,6 +10,8 @@ import type { FileSpec } from "../../spec/files";
 import type { CustomProvisioner } from "../../spec/provisioners";
 import type { Spec } from "../../spec/schema";
 import { toLines, toYaml } from "../../basics/formats";
+import { unitFiles } from "../units";
+import { usersKubeletConfig } from "./kubelet-config";
 import { kubeletFlags } from "./kubelet-flags";
 import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
@@ -21,8 +23,8 @@ function joinPairs(pairs: Readonly<Record<string, string>>, separator: string): 
 }
 
 /** The schema admits nothing that is special between double quotes, to systemd or to a shell. */
-function environment(contract: Contract): string {
-  const flags = kubeletFlags(contract, { "bootstrap-kubeconfig": NODE_PATHS.bootstrapKubeconfig });
+function environment(contract: Contract, config: unknown): string {
+  const flags = kubeletFlags(contract, config, { "bootstrap-kubeconfig": NODE_PATHS.bootstrapKubeconfig });
   return toLines(`KUBELET_FLAGS="${joinPairs(flags, " ")}"`, `KUBELET_NODE_LABELS=${joinPairs(contract.labels, ",")}`);
 }
 
@@ -90,20 +92,26 @@ function startsKubeletItself(file: FileSpec, sources: Sources): boolean {
 export function contributeCustom(
   contract: Contract,
   { kubeletUnit, kubeletPath, startKubelet }: CustomProvisioner,
-  { distro, files }: Spec,
+  spec: Spec,
   sources: Sources,
 ): Contribution {
-  const hasDropIn = kubeletUnit && !files.some((file) => startsKubeletItself(file, sources));
+  const { distro, files, units = [] } = spec;
+  const inUnits = units.flatMap((each) => unitFiles(each)).map(({ file }) => ({ ...file, secret: false }));
+  const hasDropIn = kubeletUnit && ![...files, ...inUnits].some((file) => startsKubeletItself(file, sources));
   const candidates = kubeletPath ? [kubeletPath] : SEARCH_PATH.map((folder) => `${folder}/kubelet`);
   return {
     files: filesFrom("contract", [
-      textFile(NODE_PATHS.kubeletEnvironment, "0600", environment(contract)),
+      textFile(
+        NODE_PATHS.kubeletEnvironment,
+        "0600",
+        environment(contract, usersKubeletConfig(contract, spec, sources)),
+      ),
       textFile(NODE_PATHS.bootstrapKubeconfig, "0600", bootstrapKubeconfig(contract)),
       textFile(NODE_PATHS.caCert, "0600", contract.caCert),
       ...(kubeletUnit ? [textFile(NODE_PATHS.kubeletUnit, "0644", unit(kubeletPath))] : []),
       ...(hasDropIn ? [textFile(NODE_PATHS.kubeletDropIn, "0644", dropIn(kubeletPath, distro))] : []),
     ]),
-    units: startKubelet ? [{ name: UNITS.kubelet }] : [],
+    units: startKubelet ? [{ name: UNITS.kubelet, state: "enable-in-background" }] : [],
     requirements: startKubelet && hasDropIn ? [{ kind: "kubelet", paths: candidates }] : [],
     problems: problemIf(
       kubeletPath && !kubeletUnit,

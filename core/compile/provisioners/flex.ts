@@ -89,7 +89,7 @@ export function contributeFlex(contract: Contract, flex: FlexProvisioner, spec: 
     files: filesFrom("contract", [
       textFile(NODE_PATHS.flexConfig, "0600", toJson(mergeDeep(flex.extraConfig, config))),
     ]),
-    actions: [{ kind: "try-restart", unit: UNITS.flexAgent }],
+    actions: [{ kind: "try-restart", subject: UNITS.flexAgent }],
     problems: [
       ...problemIf(
         hasReadOnlyUsr(spec.distro),
@@ -101,6 +101,10 @@ export function contributeFlex(contract: Contract, flex: FlexProvisioner, spec: 
         ["provisioner", "clusterResourceId"],
         "names a resource group that the flex agent refuses; it takes only ASCII letters, digits, _, . and -",
       ),
+      ...Object.keys(contract.kubeletConfig ?? {}).map((field) => ({
+        path: ["contract", "kubeletConfig", field],
+        message: "cannot reach the worker's kubelet, whose config the flex agent writes itself",
+      })),
       ...requireFullVersion(contract, "flex"),
       ...checkIdentity(contract, flex),
       ...Object.entries(contract.kubeletFlags).flatMap(checkFlag),

@@ -1,8 +1,10 @@
 import { DEFAULT_PROVISIONER } from "../../spec/provisioners";
+import { combine } from "../contributor";
 import type { Contributor } from "../contributor";
 import { contributeAks } from "./aks";
 import { contributeCustom } from "./custom";
 import { contributeFlex } from "./flex";
+import { contributeKubeletConfig } from "./kubelet-config";
 
 export const provisioner: Contributor = {
   reads: ["provisioner", "contract", "distro", "nspawn"],
@@ -11,9 +13,9 @@ export const provisioner: Contributor = {
     if (!contract) return {};
     switch (given.kind) {
       case "custom":
-        return contributeCustom(contract, given, spec, sources);
+        return combine([contributeCustom(contract, given, spec, sources), contributeKubeletConfig(contract, spec)]);
       case "aks":
-        return contributeAks(contract, given, spec);
+        return combine([contributeAks(contract, given, spec, sources), contributeKubeletConfig(contract, spec)]);
       case "flex":
         return contributeFlex(contract, given, spec);
     }

@@ -1,6 +1,7 @@
 import { NODE_PATHS } from "../../basics/node-paths";
 import type { Contract } from "../../spec/contract";
 import { sortKeys } from "../../basics/tree";
+import { isSetIn } from "./kubelet-config";
 
 /** Left to its flag defaults, kubelet would let anyone on the network run commands in pods. */
 const DEFAULT_FLAGS: Readonly<Record<string, string>> = {
@@ -14,19 +15,37 @@ const DEFAULT_FLAGS: Readonly<Record<string, string>> = {
   "rotate-certificates": "true",
 };
 
-/** The flags with their `--`, but for those that the contract takes out. */
-export function asArguments(contract: Contract, flags: Readonly<Record<string, string>>): Record<string, string> {
-  const kept = Object.entries(sortKeys(flags)).filter(([name]) => !contract.omittedKubeletFlags?.includes(name));
-  return Object.fromEntries(kept.map(([name, value]) => [`--${name}`, value]));
+/** Our default flags that still hold: not those that the contract takes out, or whose value is in the user's `config`. */
+export function defaultsLeft(
+  contract: Contract,
+  config: unknown,
+  flags: Readonly<Record<string, string>>,
+): Record<string, string> {
+  const kept = Object.entries(flags).filter(
+    ([name]) => !contract.omittedKubeletFlags?.includes(name) && !isSetIn(config, name),
+  );
+  return Object.fromEntries(kept);
+}
+
+export function asArguments(flags: Readonly<Record<string, string>>): Record<string, string> {
+  return Object.fromEntries(Object.entries(sortKeys(flags)).map(([name, value]) => [`--${name}`, value]));
 }
 
 /** All of kubelet's flags but its labels, with their `--`. The contract's win over the defaults. */
-export function kubeletFlags(contract: Contract, defaults: Readonly<Record<string, string>>): Record<string, string> {
-  return asArguments(contract, {
-    ...DEFAULT_FLAGS,
-    ...defaults,
-    ...(contract.clusterDns ? { "cluster-dns": contract.clusterDns } : {}),
-    ...(contract.taints.length > 0 ? { "register-with-taints": contract.taints.join(",") } : {}),
+export function kubeletFlags(
+  contract: Contract,
+  config: unknown,
+  defaults: Readonly<Record<string, string>>,
+): Record<string, string> {
+  const { clusterDns, taints, kubeletConfig } = contract;
+  return asArguments({
+    ...defaultsLeft(contract, config, {
+      ...DEFAULT_FLAGS,
+      ...defaults,
+      ...(clusterDns ? { "cluster-dns": clusterDns } : {}),
+    }),
+    ...(taints.length > 0 ? { "register-with-taints": taints.join(",") } : {}),
+    ...(kubeletConfig ? { config: NODE_PATHS.kubeletConfig } : {}),
     ...contract.kubeletFlags,
   });
 }

@@ -1,0 +1,56 @@
+# What follows a change to some of the files, and the scripts that a plan carries.
+
+# plan_action KIND SUBJECT ON-FAILURE SCRIPT PATHS, each still escaped. With no PATHS, any change counts.
+plan_action() {
+  local subject paths path is_due=$changes_files
+  printf -v subject %b "$2"
+  printf -v paths %b "$5"
+  [[ $paths ]] && is_due=''
+  for path in $paths; do
+    is_due+=${is_changed[$path]}
+  done
+  [[ $is_due ]] || return
+  case $is_live/$1 in
+    */drain | */reboot) report skipped "$1" 'left to you' ;;
+    /*) [[ $1$paths == try-restart ]] || report skipped "$subject" 'systemd is not running here' ;;
+    */setup | */run) due_scripts+=("$1$tab$subject$tab$3$tab$4") due_actions+=("$subject$tab$1") ;;
+    *)
+      read_unit_state "$subject"
+      [[ $1 == restart ]] && remember_unit "$subject" restart "$unit_state"
+      [[ $1 == restart || $unit_state == active ]] || { [[ $1 == reload ]] && report skipped "$subject" 'not running'; return; }
+      [[ $1 == reload ]] && unit_state=reloaded
+      plan_step "$subject" "${1#try-}"
+      ;;
+  esac
+}
+
+# run_script KIND SUBJECT ON-FAILURE SCRIPT [SECONDS]. A script may hold a secret, so bash reads it from a pipe.
+# So may the output of a user's, which goes to a file that has no name, and from there, in part, to this run's
+# caller to mask. What our own `setup` scripts print is part of the report.
+run_script() {
+  local code=1 output=$state_folder/check
+  # shellcheck disable=SC2094
+  {
+    rm "$output" && AKS_BOOTSTRAP_MODE=$run_mode timeout -k 2 "${5:-300}" bash <(printf %b "$4") >&7 2>&7 </dev/null 7>&- 8<&- 9<&-
+    code=$?
+    [[ $1 == setup ]] && cat <&8 >&2
+    ((code)) && report '#output' "$(tail -c 4096 <&8 | base64 -w 0)"
+  } 7>"$output" 8<"$output"
+  case $code in
+    0) return ;;
+    124 | 137) code='timed out' ;;
+    *) code="exit code $code" ;;
+  esac
+  [[ $3 == fail ]] && fail "$2" "$code" script-failed
+  report warning "$2" "$code"
+}
+
+# run_due_scripts [ON-FAILURE]
+run_due_scripts() {
+  local script on_failure=$1
+  for script in "${due_scripts[@]}"; do
+    # shellcheck disable=SC2086
+    set -- $script
+    run_script "$1" "$2" "${on_failure:-$3}" "$4"
+  done
+}

@@ -1,0 +1,54 @@
+// What holds for a first boot alone.
+import { usesIgnition } from "../basics/distros";
+import { problemIf } from "../basics/problems";
+import type { Findings, Problem } from "../basics/problems";
+import type { FileSpec } from "../spec/files";
+import type { CompiledSpec } from "./compile";
+
+/** What only a first boot gets wrong. `admin` is the account that Azure makes, after our files are written. */
+export function checkFirstBoot({ spec: { files, provisioner, distro } }: CompiledSpec, admin?: string): Findings {
+  const account = admin ?? (provisioner?.kind === "aks" ? provisioner.adminUsername : undefined) ?? "azureuser";
+  const way = usesIgnition(distro)
+    ? "from a unit that starts later"
+    : "in cloudConfig's write_files, with defer: true and an owner";
+  const each = (test: (file: FileSpec) => boolean, key: keyof FileSpec, message: string): Problem[] =>
+    files.flatMap((file, index) => problemIf(test(file), ["files", index, key], message));
+  const isInHome = ({ path }: FileSpec): boolean => path.startsWith(`/home/${account}/`);
+  return {
+    problems: [
+      ...each(
+        isInHome,
+        "path",
+        `is written before the account ${account} is made, whose home would then be root's; write it ${way}`,
+      ),
+      ...each(
+        (file) => !isInHome(file) && file.owner?.split(":")[0] === account,
+        "owner",
+        `does not exist yet at a first boot; write the file ${way}`,
+      ),
+    ],
+    warnings: [
+      ...each(
+        (file) => /^\/home\/[^/]+\//.test(file.path) && !isInHome(file) && file.owner === undefined,
+        "path",
+        `is written before new accounts are made. Unless the image has this one, its home will be root's; write it ${way}`,
+      ),
+      ...each(
+        ({ path }) => path.startsWith("/mnt/"),
+        "path",
+        "may be hidden at a first boot, because Azure's temporary disk is mounted under /mnt afterwards; use another folder",
+      ),
+    ],
+  };
+}
+
+/** Only custom data carries these. */
+export function findFirstBootOnly({ spec }: CompiledSpec): Problem[] {
+  return (["cloudConfig", "ignition"] as const).flatMap((field) =>
+    problemIf(
+      spec[field] !== undefined,
+      [field],
+      "has no effect here, because only a first boot from custom data reads it",
+    ),
+  );
+}

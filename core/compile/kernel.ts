@@ -1,0 +1,44 @@
+// `sysctls` and `kernelModules`. Their folders' own actions put them into effect.
+import { toLines } from "../basics/formats";
+import { isMarked } from "../basics/marks";
+import { NODE_PATHS } from "../basics/node-paths";
+import { problemIf } from "../basics/problems";
+import { textFile } from "../plan/plan";
+import type { PlanFile } from "../plan/plan";
+import { filesFrom } from "./contributor";
+import type { Contributor } from "./contributor";
+
+/** kubelet sets these when it starts, or exits if it is to protect the kernel's defaults. */
+const KUBELET_SYSCTLS: ReadonlyMap<string, string> = new Map([
+  ["vm.overcommit_memory", "1"],
+  ["vm.panic_on_oom", "0"],
+  ["kernel.panic", "10"],
+  ["kernel.panic_on_oops", "1"],
+  ["kernel.keys.root_maxkeys", "1000000"],
+  ["kernel.keys.root_maxbytes", "25000000"],
+]);
+
+function fileOf(path: string, lines: readonly string[]): PlanFile[] {
+  return lines.length > 0 ? [textFile(path, "0644", toLines(...lines))] : [];
+}
+
+export const kernel: Contributor = {
+  reads: ["sysctls", "kernelModules"],
+  contribute: ({ sysctls = {}, kernelModules = [], contract }) => ({
+    files: [
+      ...filesFrom(
+        "sysctls",
+        fileOf(
+          NODE_PATHS.sysctls,
+          Object.entries(sysctls).map(([key, value]) => `${key} = ${value}`),
+        ),
+      ),
+      ...filesFrom("kernelModules", fileOf(NODE_PATHS.kernelModules, [...new Set(kernelModules)])),
+    ],
+    warnings: Object.entries(sysctls).flatMap(([key, value]) => {
+      const needed = KUBELET_SYSCTLS.get(key) ?? value;
+      const message = `will not hold: kubelet sets it to ${needed} when it starts, or with protect-kernel-defaults exits`;
+      return problemIf(contract && needed !== value && !isMarked(value), ["sysctls", key], message);
+    }),
+  }),
+};

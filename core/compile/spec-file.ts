@@ -1,0 +1,70 @@
+// Reads one spec file as a layer.
+import { dirname, resolve } from "node:path";
+import { formatField, startsWith } from "../basics/problems";
+import type { FieldPath } from "../basics/problems";
+import { mapTree } from "../basics/tree";
+import { jsonSchemaOf, schemasAt } from "../input/json-schema";
+import { decodeText, readBytes } from "../input/read";
+import { YamlDocument } from "../input/yaml";
+import type { ScalarRule } from "../input/yaml";
+import { isUrl } from "../spec/fields";
+import type { Layer } from "../spec/layers";
+import { specSchema } from "../spec/schema";
+
+/** What 0644, 0640, 0400, 0777, 0555 and 0500 become after a trip through a YAML 1.1 tool. */
+const DECIMAL_MODES: ReadonlySet<string> = new Set(["420", "416", "256", "511", "365", "320"]);
+
+/** No schema takes this, so the field is refused with its own advice. */
+const LEFT_EMPTY = Symbol("left empty");
+
+/** These hold another program's fields, whose types our schema does not know. */
+const FREE_FORM: readonly FieldPath[] = [
+  ["provisioner", "extraConfig"],
+  ["contract", "kubeletConfig"],
+  ["cloudConfig"],
+  ["ignition"],
+];
+
+/** YAML reads both `null` and nothing at all as null. Only the first takes something out. */
+function readNull(typed: string, path: FieldPath): unknown {
+  if (typed !== "") return null;
+  const parent = path.at(-2);
+  if (parent === "labels") return "";
+  return parent === "kubeletFlags" || parent === "sysctls" || parent === "kubeletConfig" ? LEFT_EMPTY : undefined;
+}
+
+/** An unquoted scalar is the text that was typed, except where the schema wants another type. */
+function specScalarRule(): ScalarRule {
+  const root = jsonSchemaOf(specSchema);
+  return (typed, resolved, path) => {
+    if (resolved === null && !(startsWith(path, ["provisioner", "extraConfig"]) && path.length > 2))
+      return readNull(typed, path);
+    if (FREE_FORM.some((field) => startsWith(path, field) && path.length > field.length)) {
+      // 1.30 and 0644 would not survive as numbers.
+      return typeof resolved === "number" && String(resolved) !== typed ? typed : resolved;
+    }
+    // Left as a number, it is refused with the advice to write octal text.
+    if (formatField(path).endsWith("].permissions") && DECIMAL_MODES.has(typed)) return resolved;
+    return schemasAt(root, path).some(({ type }) => type === "boolean" || type === "integer") ? resolved : typed;
+  };
+}
+
+function anchorPaths(input: unknown, folder: string): unknown {
+  return mapTree(input, (value, path) =>
+    typeof value === "string" &&
+    value !== "" &&
+    !isUrl(value) &&
+    /^(hotfix\.path|files\[\d+\]\.source|extends\[\d+\])$/.test(formatField(path))
+      ? resolve(folder, value)
+      : value,
+  );
+}
+
+export function readSpecFile(file: string, bytes: Buffer = readBytes(file)): Layer {
+  const document = new YamlDocument(decodeText(bytes, file), file, specScalarRule());
+  return {
+    value: anchorPaths(document.value, dirname(file)),
+    secretPaths: [],
+    locate: (problem) => document.locate(problem),
+  };
+}

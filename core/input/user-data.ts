@@ -1,0 +1,80 @@
+// Reads the user's own cloud-config or Ignition config, as far as we need to know it.
+import { posix } from "node:path";
+import { z } from "zod";
+import { refuse, SpecError } from "../basics/problems";
+import { parse } from "./validate";
+import { YamlDocument } from "./yaml";
+
+const JINJA = /^## *template: *jinja/i;
+
+export function isJinja(text: string): boolean {
+  return JINJA.test(text);
+}
+
+/** Modes stay as they were typed. A template need not be YAML until it is rendered, and then there is nothing to read. */
+export function readUserData(text: string): unknown {
+  try {
+    return new YamlDocument(text, "", (typed, resolved) =>
+      typeof resolved === "number" && String(resolved) !== typed ? typed : resolved,
+    ).value;
+  } catch (error) {
+    if (!(error instanceof SpecError)) throw error;
+    const [{ line = 0, message } = { message: "" }] = error.problems;
+    return isJinja(text) ? undefined : refuse(`at its line ${line}, ${message}`);
+  }
+}
+
+const withPath = z.array(z.looseObject({ path: z.string() })).nullish();
+
+const cloudConfigSchema = z.looseObject({ write_files: withPath });
+
+/** The paths that a cloud-config writes. */
+export function cloudConfigPaths(text: string): string[] {
+  if (/^\s*(#!|#(include|cloud-boothook|cloud-config-archive|part-handler)|(Content-Type|MIME-Version):)/i.test(text))
+    refuse("must be a cloud-config, and not a script or an archive; run a script from its runcmd");
+  const { write_files: files } = parse(cloudConfigSchema, readUserData(text) ?? {});
+  return (files ?? []).map(({ path }) => posix.resolve("/", path));
+}
+
+const mode = z.int("must be a decimal number, such as 420 for 0644").nullish();
+const unitFile = z.looseObject({ name: z.string(), contents: z.string().nullish() });
+const ignitionSchema = z.looseObject({
+  ignition: z.looseObject(
+    { version: z.string().regex(/^3\.\d+\.\d+$/, "must be a version 3 of Ignition's format, such as 3.3.0") },
+    "is required, with a version. Turn a Butane config into Ignition's JSON first, with butane",
+  ),
+  storage: z
+    .looseObject({ files: z.array(z.looseObject({ path: z.string(), mode })).nullish(), links: withPath })
+    .nullish(),
+  systemd: z
+    .looseObject({
+      units: z.array(unitFile.extend({ mask: z.boolean().nullish(), dropins: z.array(unitFile).nullish() })).nullish(),
+    })
+    .nullish(),
+});
+
+export type IgnitionConfig = z.output<typeof ignitionSchema>;
+
+export function readIgnition(text: string): IgnitionConfig {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    // The parser's message would quote the text.
+    refuse("is not JSON. Turn a Butane config into Ignition's JSON first, with butane");
+  }
+  return parse(ignitionSchema, value);
+}
+
+/** The paths that an Ignition config writes. */
+export function ignitionPaths(text: string): string[] {
+  const { storage, systemd } = readIgnition(text);
+  const units = (systemd?.units ?? []).flatMap(({ name, contents, mask, dropins }) => [
+    ...(contents || mask ? [name] : []),
+    ...(dropins ?? []).map((dropIn) => `${name}.d/${dropIn.name}`),
+  ]);
+  return [
+    ...[...(storage?.files ?? []), ...(storage?.links ?? [])].map(({ path }) => posix.resolve("/", path)),
+    ...units.map((name) => `/etc/systemd/system/${name}`),
+  ];
+}

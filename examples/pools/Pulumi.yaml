@@ -1,0 +1,3 @@
+name: aks-pools
+description: Three pools on one base config
+runtime: nodejs

@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { linksOf, read, snapshot } from "../support/files";
+import { assertHidden, contract, TOKEN_SECRET } from "../support/specs";
+import { Stack } from "../support/stack";
+
+const PROGRAM = `
+  const later = (name, value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, name, { value, later: undefined }).later;
+  const base = new NodeConfig("base", {
+    distro: "ubuntu",
+    contract: { ...given.contract, labels: { team: pulumi.secret("the-secret-team") } },
+    provisioner: { kind: "custom" },
+    files: [{ path: "/key", content: pulumi.secret("the-secret-key") }, { path: "/leaves", content: "" }],
+    sysctls: given.sysctls,
+    units: [{ name: "a.timer", content: "[Timer]\\n[Install]\\nWantedBy=timers.target\\n" }],
+  });
+  const gpu = base.extend("gpu", {
+    contract: { labels: { rack: later("rack", "b") }, kubeletConfig: { maxPods: pulumi.secret(4242) } },
+    files: [{ path: "/key", permissions: "0400", onChange: { run: pulumi.secret("echo the-secret-script") } }, { path: "/leaves", content: null }],
+    units: [{ name: "a.timer", enabled: true }],
+    ...given.upper,
+  });
+  const node = new FlexNode("edge-1", { config: gpu, connection: { root: "node" }, taints: [pulumi.secret("the-secret-taint:NoSchedule")] });
+  Object.assign(exports, { skipped: node.skipped, baseFiles: base.manifest.apply(Object.keys) });`;
+
+describe("layers under the real engine", () => {
+  it("take Outputs and secrets, leave the base as it is, and show no secret", async () => {
+    const stack = await Stack.create(PROGRAM, { contract, sysctls: { "net.a": 1 } });
+    assert.match(await stack.preview(), /rack *: ("?\[unknown\]|\[\s+\[0\]: "unknown")/);
+    await stack.up();
+    const root = join(stack.folder, "node");
+    assert.match(
+      read(root, "/etc/default/kubelet"),
+      /sku=gpu:NoSchedule,the-secret-taint:NoSchedule[^]*rack=b,team=the-secret-team/,
+    );
+    assert.match(read(root, "/etc/aks-bootstrap/kubelet-config.yaml"), /maxPods: 4242\n/);
+    assert.deepEqual(
+      [snapshot(root)["/key"], "/leaves" in snapshot(root), Object.keys(linksOf(root)).length],
+      ["400 the-secret-key", false, 1],
+    );
+    assert.ok((await stack.outputs()).baseFiles.includes("/leaves"));
+    await stack.exported();
+    for (const secret of ["the-secret-", "maxPods: 4242", TOKEN_SECRET]) assertHidden(stack.transcript, secret);
+
+    // The action of a file that leaves is known only from the earlier plan.
+    await stack.set({ sysctls: {} }).up();
+    assert.deepEqual((await stack.outputs()).skipped, ["apply sysctls: systemd is not running here"]);
+    await stack.refresh();
+    await stack.assertNoChange();
+  });
+
+  it("name the config that set a value which another layer makes wrong", async () => {
+    const stack = await Stack.create(PROGRAM, {
+      contract,
+      upper: { files: [{ path: "/key/below", content: "" }] },
+      sysctls: {},
+    });
+    await stack.fails(/NodeConfig "gpu" is invalid:\s+files\[0\].path: \/key\/below and \/key/, "preview");
+    await stack
+      .set({ contract: { ...contract, kubeletFlags: { config: "/a" } }, upper: {} })
+      .fails(
+        /NodeConfig "gpu" is invalid:\s+NodeConfig "base": contract.kubeletFlags.config: would take the place/,
+        "preview",
+      );
+  });
+});
