@@ -41,7 +41,12 @@ run_with() {
 mkdir -p "$cache"
 install_bash
 install_coreutils
+# Side by side, each with its report in one piece.
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+run_with "$rust_coreutils/tools" 5.2 uutils "$@" &>"$log" &
 code=0
 run_with "$old_bash/tools" 4.4 GNU "$@" || code=1
-run_with "$rust_coreutils/tools" 5.2 uutils "$@" || code=1
+wait $! || code=1
+cat "$log"
 exit "$code"
