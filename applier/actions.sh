@@ -42,7 +42,7 @@ run_script() {
     *) code="exit code $code" ;;
   esac
   [[ $3 == fail ]] && fail "$2" "$code" script-failed
-  report warning "$2" "$code"
+  report warning "$2" "$code" script-failed
 }
 
 # run_due_scripts [ON-FAILURE]

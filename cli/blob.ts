@@ -14,8 +14,8 @@ export interface Blob {
   readonly userData?: string;
 }
 
-export function userDataName({ about }: Blob): string {
-  return about.format === "ignition" ? "ignition" : "cloudConfig";
+export function userDataName(format: string | undefined): "ignition" | "cloudConfig" {
+  return format === "ignition" ? "ignition" : "cloudConfig";
 }
 
 export const NOT_CUSTOM_DATA: string =

@@ -9,7 +9,8 @@ export function command(name: string, summary: string, example: string): Command
 
 /** An unset shell variable must not turn `--root` into the current folder, or swallow the `--dry-run` after it. */
 export function checkValue(value: string, earlier?: string): string {
-  if (value === "" || value.startsWith("--")) throw new InvalidArgumentError("The flag needs a value.");
+  const isAnotherFlag = /^-./.test(value) && process.argv.includes(value);
+  if (value === "" || isAnotherFlag) throw new InvalidArgumentError("The flag needs a value.");
   if (earlier !== undefined) throw new InvalidArgumentError("The flag is given twice.");
   return value;
 }

@@ -164,8 +164,8 @@ export async function openForeign(packed: Buffer, name: string): Promise<Foreign
   const data = inflate(packed);
   const text = data.toString();
   const budget = new PlanBudget();
-  // A spec may start with any comment, and no cloud-config has a `distro`.
-  if (CLOUD_CONFIG.test(text) && !/^distro:/m.test(text)) return readCloudConfig(text, name, budget);
+  // A spec may start with any comment, and no cloud-config has a `distro` or `extends`.
+  if (CLOUD_CONFIG.test(text) && !/^(distro|extends):/m.test(text)) return readCloudConfig(text, name, budget);
   if (/^(From .*\n)?(MIME-Version|Content-Type):/i.test(text)) return readMultipart(data, name, budget);
   const json = parseJson(text);
   return fieldAt(json, "ignition", "version") === undefined ? undefined : readIgnition(json, budget);

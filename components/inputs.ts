@@ -11,7 +11,7 @@ export type DeepInput<T> = T extends undefined
   : T extends Uint8Array
     ? T | pulumi.Output<pulumi.Unwrap<T>>
     : T extends readonly (infer Item)[]
-      ? pulumi.Input<readonly DeepInput<Item>[]>
+      ? pulumi.Input<readonly Field<Item>[]>
       : T extends object
         ? pulumi.Input<{ [Key in keyof T]: Field<T[Key]> }>
         : T;

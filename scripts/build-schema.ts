@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
+import { isRecord } from "../core/basics/tree";
 import { jsonSchemaOf, stepInto } from "../core/input/json-schema";
 import type { JsonSchema } from "../core/input/json-schema";
 import { specSchema } from "../core/spec/schema";
@@ -43,6 +44,17 @@ function forEditors(key: string, value: unknown): unknown {
   return key === "anyOf" && Array.isArray(value) ? value.filter((each) => JSON.stringify(each) !== "{}") : value;
 }
 
+/** In a layer every field may be left out, or be null. */
+function forLayers(key: string, value: unknown): unknown {
+  if (key === "required" && Array.isArray(value)) return undefined;
+  const orNull = (field: unknown): unknown => ({ anyOf: [field, { type: "null" }] });
+  if (key === "additionalProperties" && isRecord(value)) return orNull(value);
+  if (key === "properties" && isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, orNull(field)]));
+  // With no required `kind`, more than one provisioner may fit.
+  return isRecord(value) && value.oneOf ? { ...value, oneOf: undefined, anyOf: value.oneOf } : value;
+}
+
 export function writeJsonSchema(top: string): void {
   // From the declarations, which is what users' editors read too.
   const entry = join(top, "dist/core/spec/schema.d.ts");
@@ -55,5 +67,7 @@ export function writeJsonSchema(top: string): void {
 
   const schema = { title: "aks-bootstrap spec", ...structuredClone(jsonSchemaOf(specSchema)) };
   describe(checker, checker.getTypeAtLocation(declaration), [schema]);
-  writeFileSync(join(top, "dist/schema.json"), `${JSON.stringify(schema, forEditors, 2)}\n`);
+  const whole = JSON.stringify(schema, forEditors, 2);
+  writeFileSync(join(top, "dist/schema.json"), `${whole}\n`);
+  writeFileSync(join(top, "dist/layer.schema.json"), `${JSON.stringify(JSON.parse(whole, forLayers), undefined, 2)}\n`);
 }

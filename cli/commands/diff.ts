@@ -14,6 +14,7 @@ import { withSpecFile } from "../../core/compile/load";
 import { MASK } from "../../core/basics/token";
 import { sortKeys } from "../../core/basics/tree";
 import { showUserData } from "../../core/preview/user-data";
+import { userDataOf } from "../../core/spec/user-data";
 import { openBlob, userDataName } from "../blob";
 import type { Blob } from "../blob";
 import { command, JSON_HELP } from "../command";
@@ -38,15 +39,18 @@ async function open(file: string): Promise<Blob> {
       (compiled) => ({
         about: { format: formatOf(compiled.spec), applier: APPLIER_DIGEST },
         plan: decodePlan(encodePlan(bootPlan(compiled))),
-        userData: compiled.spec.cloudConfig ?? compiled.spec.ignition,
+        userData: userDataOf(compiled.spec)[userDataName(formatOf(compiled.spec))],
       }),
       bytes,
     )
   );
 }
 
-function entriesOf(blob: Blob, mask: Masker, secretPaths: ReadonlySet<string>): Map<string, Entry> {
-  const { about, plan, userData } = blob;
+function entriesOf(
+  { about, plan, userData }: Blob,
+  mask: Masker,
+  secretPaths: ReadonlySet<string>,
+): Map<string, Entry> {
   const settings = (hide: Masker): string => toYaml({ ...about, ...sortKeys(showSettings(plan, hide)) });
   const files = allFiles(plan).map((file): [string, Entry] => [
     file.path,
@@ -57,7 +61,7 @@ function entriesOf(blob: Blob, mask: Masker, secretPaths: ReadonlySet<string>): 
     },
   ]);
   if (userData !== undefined)
-    files.push([`(${userDataName(blob)})`, { text: showUserData(userData, mask), identity: userData }]);
+    files.push([`(${userDataName(about.format)})`, { text: showUserData(userData, mask), identity: userData }]);
   return new Map([[SETTINGS, { text: settings(mask), identity: settings(String) }], ...files]);
 }
 

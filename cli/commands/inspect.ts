@@ -32,11 +32,12 @@ export function inspectCommand(): CommandUnknownOpts {
     .option("--json", JSON_HELP)
     .option("--show-secrets", "print secrets too, and binary files as base64")
     .action(async (name, { json, showSecrets }) => {
-      const blob = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
-      const { about, plan, userData } = blob;
+      const { about, plan, userData } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
       const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
       const own =
-        userData === undefined ? {} : { [userDataName(blob)]: showSecrets ? userData : showUserData(userData, mask) };
+        userData === undefined
+          ? {}
+          : { [userDataName(about.format)]: showSecrets ? userData : showUserData(userData, mask) };
       const settings = { ...about, ...showSettings(plan, mask), ...own };
       const files = allFiles(plan).map((file) => ({
         path: file.path,

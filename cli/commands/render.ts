@@ -15,7 +15,9 @@ function check(file: string, asCustomData: boolean): readonly Problem[] {
   return withSpecFile(file, (compiled) => {
     if (asCustomData) packCustomData(compiled);
     else compiled.hotfix.everyDistro();
-    return [...compiled.warnings, ...(asCustomData ? checkFirstBoot(compiled).warnings : []), ...leftToPool(compiled)];
+    // The spec may yet be for a running host, so what a first boot would refuse only warns here.
+    const { problems, warnings } = checkFirstBoot(compiled);
+    return [...compiled.warnings, ...(asCustomData ? [...problems, ...warnings] : []), ...leftToPool(compiled)];
   });
 }
 

@@ -40,6 +40,12 @@ export class NodeConfig extends pulumi.ComponentResource {
   #customData: pulumi.Output<string> | undefined;
 
   constructor(name: string, args: NodeConfigArgs, opts?: pulumi.ComponentResourceOptions);
+  /** With `extends`, the files that it names may give what `args` leaves out. */
+  constructor(
+    name: string,
+    args: NodeConfigLayer & { readonly extends: string[] },
+    opts?: pulumi.ComponentResourceOptions,
+  );
   /** @internal */
   constructor(name: string, args: NodeConfigLayer, opts: pulumi.ComponentResourceOptions | undefined, base: Base);
   constructor(

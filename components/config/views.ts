@@ -17,6 +17,7 @@ import type { Masker } from "../../core/preview/secrets";
 import { showContent, showMode, showSettings } from "../../core/preview/show";
 import { showUserData } from "../../core/preview/user-data";
 import type { Spec } from "../../core/spec/schema";
+import { userDataOf } from "../../core/spec/user-data";
 
 export type Texts = Record<string, string>;
 
@@ -48,9 +49,9 @@ export function showModes({ masked }: Compilation): Texts {
   return byPath(nodeFiles(masked), showMode);
 }
 
-function userDataIn({ cloudConfig, ignition }: Spec, show: (text: string) => string): Texts {
+function userDataIn(spec: Spec, show: (text: string) => string): Texts {
   return Object.fromEntries(
-    Object.entries({ cloudConfig, ignition }).flatMap(([name, text]) => (text ? [[name, show(text)]] : [])),
+    Object.entries(userDataOf(spec)).flatMap(([name, text]) => (text ? [[name, show(text)]] : [])),
   );
 }
 

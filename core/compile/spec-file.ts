@@ -30,13 +30,25 @@ function readNull(typed: string, path: FieldPath): unknown {
   if (typed !== "") return null;
   const parent = path.at(-2);
   if (parent === "labels") return "";
-  return parent === "kubeletFlags" || parent === "sysctls" || parent === "kubeletConfig" ? LEFT_EMPTY : undefined;
+  const needsValue =
+    parent === "kubeletFlags" || parent === "sysctls" || (path[1] === "kubeletConfig" && path.length > 2);
+  return needsValue ? LEFT_EMPTY : undefined;
+}
+
+/** cloud-init reads YAML 1.1, which has more words for true and false, and lets a number have underscores. */
+function readForCloudInit(typed: string, resolved: unknown): unknown {
+  if (/^(yes|on|no|off)$/i.test(typed)) return /^(yes|on)$/i.test(typed);
+  return /^[1-9]\d*(_\d+)+$/.test(typed) ? Number(typed.replaceAll("_", "")) : resolved;
 }
 
 /** An unquoted scalar is the text that was typed, except where the schema wants another type. */
 function specScalarRule(): ScalarRule {
   const root = jsonSchemaOf(specSchema);
   return (typed, resolved, path) => {
+    if (path[0] === "cloudConfig" && path.length > 1 && typeof resolved !== "number")
+      return readForCloudInit(typed, resolved);
+    // A switch is no value for a sysctl, and is refused as one.
+    if (typeof resolved === "string" || (path[0] === "sysctls" && typeof resolved === "boolean")) return resolved;
     if (resolved === null && !(startsWith(path, ["provisioner", "extraConfig"]) && path.length > 2))
       return readNull(typed, path);
     if (FREE_FORM.some((field) => startsWith(path, field) && path.length > field.length)) {

@@ -47,6 +47,13 @@ function checkUnit(
   const text = content === undefined || isMarked(content) ? undefined : content;
   return {
     problems: [
+      ...(unit.dropIns ?? []).flatMap((dropIn, index) =>
+        problemIf(
+          /^\s*\w+\s*=/m.test(dropIn.content.split(/^\s*\[/m)[0] ?? ""),
+          [...at("dropIns"), index],
+          "has a setting outside a section, such as [Service], which systemd would ignore",
+        ),
+      ),
       ...problemIf(units.find((each) => each.name === name) !== unit, at("name"), "is given twice; keep one"),
       ...problemIf(masked && enabled, at("masked"), "cannot be true with enabled: true; keep one"),
       ...problemIf(

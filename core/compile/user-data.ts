@@ -5,6 +5,7 @@ import { NODE_PATHS, UNITS } from "../basics/node-paths";
 import { collect, problemIf } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { cloudConfigPaths, ignitionPaths } from "../input/user-data";
+import { userDataOf } from "../spec/user-data";
 import type { Contributor } from "./contributor";
 
 function isOurs(path: string): boolean {
@@ -17,7 +18,7 @@ export const userData: Contributor = {
     const [own, other, pathsIn] = usesIgnition(spec.distro)
       ? (["ignition", "cloudConfig", ignitionPaths] as const)
       : (["cloudConfig", "ignition", cloudConfigPaths] as const);
-    const text = spec[own];
+    const text = userDataOf(spec)[own];
     const problems: Problem[] = problemIf(
       spec[other] !== undefined,
       [other],

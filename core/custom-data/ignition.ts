@@ -7,6 +7,7 @@ import { toLines } from "../basics/formats";
 import { isMarked } from "../basics/marks";
 import { readIgnition } from "../input/user-data";
 import type { Spec } from "../spec/schema";
+import { userDataOf } from "../spec/user-data";
 import { BOOT_MARKER } from "./boot-script";
 import type { BootScript, Unwrapped } from "./boot-script";
 
@@ -14,9 +15,10 @@ const SCRIPT_PATH = `${NODE_PATHS.state}/first-boot`;
 const DATA_URL = "data:;base64,";
 
 /** The services of the user's own config, but for those that start so early that waiting for us would be a cycle. */
-function usersServices({ ignition, hotfix }: Spec): string[] {
+function usersServices(spec: Spec): string[] {
+  const { ignition } = userDataOf(spec);
   if (ignition === undefined || isMarked(ignition)) return [];
-  const before = hotfix?.delivery === "url" ? "sysinit|local-fs|network" : "sysinit|local-fs";
+  const before = spec.hotfix?.delivery === "url" ? "sysinit|local-fs|network" : "sysinit|local-fs";
   const early = new RegExp(
     String.raw`^\s*(DefaultDependencies\s*=\s*(no|false|off|0)|Before\s*=.*(${before}|aks-bootstrap))`,
     "m",
@@ -57,10 +59,11 @@ export function wrapInIgnition(script: BootScript, spec: Spec): Buffer {
     "multi-user.target.wants",
     ...dependentUnits(spec.nspawn?.machines).map((name) => `${name}.requires`),
   ];
+  const { ignition } = userDataOf(spec);
   const config = {
     ignition: {
       version: "3.3.0",
-      config: spec.ignition === undefined ? undefined : { merge: [dataUrl(spec.ignition)] },
+      config: ignition === undefined ? undefined : { merge: [dataUrl(ignition)] },
     },
     storage: {
       directories: [{ path: NODE_PATHS.state, mode: 0o700 }],

@@ -10,6 +10,7 @@ import { checkFirstBoot } from "../compile/first-boot";
 import { encodeFile, encodePlan } from "../plan/stream";
 import { refuse, throwIfAny } from "../basics/problems";
 import type { Spec, SpecInput } from "../spec/schema";
+import { userDataOf } from "../spec/user-data";
 import type { BootScript } from "./boot-script";
 import { renderBootScript } from "./boot-script";
 import { wrapInBoothook } from "./boothook";
@@ -25,12 +26,10 @@ function estimate(text: string): number {
   return Math.ceil(((gzip(sample).length * text.length) / sample.length) * (4 / 3));
 }
 
-function refuseSize({ files, sections }: Plan, { cloudConfig, ignition }: Spec, size: string): never {
+function refuseSize({ files, sections }: Plan, spec: Spec, size: string): never {
   const parts = [
     { name: "the applier", size: estimate(APPLIER) },
-    ...Object.entries({ cloudConfig, ignition }).flatMap(([name, text]) =>
-      text ? { name, size: estimate(text) } : [],
-    ),
+    ...Object.entries(userDataOf(spec)).flatMap(([name, text]) => (text ? { name, size: estimate(text) } : [])),
     ...files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
     ...sections.flatMap((section) =>
       section.files.map((file) => ({ name: `hotfix ${file.path}`, size: estimate(encodeFile(file)) })),
@@ -64,12 +63,13 @@ export function envelopeDigest(spec: Spec): string {
 }
 
 function wrap(script: BootScript, spec: Spec): Buffer {
-  return formatOf(spec) === "ignition" ? wrapInIgnition(script, spec) : wrapInBoothook(script, spec.cloudConfig);
+  return formatOf(spec) === "ignition"
+    ? wrapInIgnition(script, spec)
+    : wrapInBoothook(script, userDataOf(spec).cloudConfig);
 }
 
 /** Packs a plan that may still lack what its pool knows, which is enough to check its size. */
-export function packCustomData(compiled: CompiledSpec, admin?: string): string {
-  throwIfAny(checkFirstBoot(compiled, admin).problems);
+export function packCustomData(compiled: CompiledSpec): string {
   const plan = bootPlan(compiled);
   const script = renderBootScript(encodePlan(plan), plan.controller !== undefined);
   const customData = wrap(script, compiled.spec).toString("base64");
@@ -79,8 +79,8 @@ export function packCustomData(compiled: CompiledSpec, admin?: string): string {
 }
 
 export function customDataOf(compiled: CompiledSpec, admin?: string): string {
-  throwIfAny(leftToPool(compiled));
-  return packCustomData(compiled, admin);
+  throwIfAny([...leftToPool(compiled), ...checkFirstBoot(compiled, admin).problems]);
+  return packCustomData(compiled);
 }
 
 /**

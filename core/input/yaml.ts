@@ -139,6 +139,7 @@ export class YamlDocument {
     if (tag === "!!binary") return decodeBase64(node.source) ?? this.refuseAt(node.range[0], "is not base64", path);
     if (tag && !/^!!(str|int|float|bool|null)$/.test(tag))
       this.refuseAt(node.range[0], "has a YAML tag; quote a value that starts with !", path);
-    return typeof node.value === "string" ? node.value : this.scalarRule(node.source, node.value, path);
+    const isQuoted = typeof node.value === "string" && (node.type !== "PLAIN" || tag !== undefined);
+    return isQuoted ? node.value : this.scalarRule(node.source, node.value, path);
   }
 }

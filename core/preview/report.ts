@@ -18,6 +18,13 @@ function describeOutcome(report: Report): string {
   if (hasCode(report, "unit-not-restored") && mixed.every(({ code }) => code === "unit-not-restored")) {
     return "The change failed. Its files were restored, but a unit could not be put back as it was.";
   }
+  const sinceRollback = report.lines.slice(report.lines.findIndex(({ action }) => action === "restored"));
+  if (
+    report.exitCode === EXIT.restored &&
+    sinceRollback.some(({ action, code }) => action === "warning" && code === "script-failed")
+  ) {
+    return "The change failed, and everything was restored, except that a script failed when it ran again on the old files.";
+  }
   const outcomes: Readonly<Record<number, string>> = {
     [EXIT.refused]: "The plan was refused, and nothing was touched.",
     [EXIT.restored]: "The change failed, and everything was restored.",

@@ -16,9 +16,14 @@ import type { Masker } from "./secrets";
 const SECRET_SECTIONS = /^(chpasswd|passwordHash|httpHeaders|headers|keyFile|activation[-_]key|ssh_keys|wireguard)$/;
 const DATA_URL = /^data:[^,]*?(;base64)?,(.*)$/s;
 
-function showBytes(bytes: Buffer, mask: Masker): string {
+/** An Ignition config may hold others, which may hold more. */
+const MAX_NESTING = 3;
+
+function showBytes(bytes: Buffer, showText: Masker): string {
   const content = (isGzip(bytes) && collect([], [], () => gunzip(bytes, MAX_FILE_BYTES))) || bytes;
-  return isText(content) ? mask(content.toString()) : `[binary, ${content.length} bytes, sha256 ${sha256(content)}]`;
+  return isText(content)
+    ? showText(content.toString())
+    : `[binary, ${content.length} bytes, sha256 ${sha256(content)}]`;
 }
 
 /** A file that not everyone may read is taken for a secret. cloud-init reads text as octal. */
@@ -37,24 +42,31 @@ function openFile(file: Record<string, unknown>): Record<string, unknown> {
       ]),
     );
   }
-  const isEncoded = typeof content === "string" && typeof encoding === "string" && encoding.trim().endsWith("64");
-  return isEncoded ? { ...file, content: Buffer.from(content, "base64") } : file;
+  const isBase64 = typeof encoding === "string" && encoding.trim().endsWith("64");
+  const isEncoded = isBase64 && (typeof content === "string" || content instanceof Uint8Array);
+  return isEncoded ? { ...file, content: Buffer.from(Buffer.from(content).toString(), "base64") } : file;
 }
 
-export function showUserData(text: string, mask: Masker): string {
-  const config = collect([], [], () => readUserData(text));
-  if (config === undefined) return "[not shown, because it cannot be read as YAML]";
+export function showUserData(text: string, mask: Masker, nesting: number = 0): string {
+  const config = nesting > MAX_NESTING ? undefined : collect([], [], () => readUserData(text));
+  if (config === undefined) return "[not shown, because it cannot be read]";
+  const showText: Masker = (each) => mask(showMarks(each));
   const shown = mapTree(config, (value, path) => {
     const key = String(path.at(-1));
     if (SECRET_SECTIONS.test(key) || (isSecretKey(key) && (typeof value === "string" || typeof value === "number")))
       return MASK;
-    if (isRecord(value) && "path" in value) return openFile(value);
-    if (value instanceof Uint8Array) return showBytes(Buffer.from(value), mask);
+    // A command with an unquoted colon in it is a key.
+    if (isRecord(value))
+      return Object.fromEntries(
+        Object.entries("path" in value ? openFile(value) : value).map(([name, item]) => [showText(name), item]),
+      );
+    if (value instanceof Uint8Array) return showBytes(Buffer.from(value), showText);
     if (typeof value !== "string") return value;
     const [, isBase64, data] = DATA_URL.exec(value) ?? [];
-    return data === undefined
-      ? mask(showMarks(value))
-      : showBytes(Buffer.from(unescape(data), isBase64 ? "base64" : "utf8"), mask);
+    if (data === undefined) return showText(value);
+    const isConfig = path[0] === "ignition" && path[1] === "config";
+    const bytes = Buffer.from(unescape(data), isBase64 ? "base64" : "utf8");
+    return showBytes(bytes, isConfig ? (inner) => showUserData(inner, mask, nesting + 1) : showText);
   });
   return typeof shown === "string" ? shown : toYaml(shown);
 }

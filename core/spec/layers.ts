@@ -30,6 +30,8 @@ interface Field {
 const KEYS: Readonly<Record<string, string>> = { files: "path", units: "name", "units.dropIns": "name" };
 /** Here `null` also takes out a default, so it stays for the schema to see. */
 const KEEPS_NULL = /^(contract\.(labels|kubeletFlags)|provisioner\.extraConfig)\./;
+/** Here a `null` with nothing beneath it is cloud-init's own. */
+const OWN_NULLS = /^cloudConfig\./;
 
 /** A path without its list positions, such as `units.dropIns`. */
 function topicOf({ path }: Field): string {
@@ -53,19 +55,18 @@ function valueAt({ fields }: Field, key: string): unknown {
 /** One thing may have several spellings. */
 function identity(topic: string, key: string): string {
   if (topic === "contract.kubeletFlags") return key.replace(/^--/, "").replaceAll("_", "-");
+  if (topic === "sysctls") return key.replaceAll("/", ".");
   return topic === "units.dropIns" ? dropInName(key) : key;
 }
 
 /** The lower fields that the upper ones leave no room for, or must not change. */
 function settle(lower: Field, upper: Field): { drop: string[]; keep: string[] } {
-  const sets = (key: string): boolean => (valueAt(upper, key) ?? undefined) !== undefined;
   if (topicOf(upper) === "files") {
-    // Content that a lower layer has called secret stays so.
-    const isStillSecret = valueAt(lower, "secret") === true && !sets("content") && !sets("source");
-    return {
-      drop: sets("content") || sets("source") ? ["content", "source"] : [],
-      keep: isStillSecret ? ["secret"] : [],
-    };
+    const hasNewContent =
+      valueAt(upper, "content") !== undefined || (valueAt(upper, "source") ?? undefined) !== undefined;
+    // A loaded spec says `secret: false` of every file, so it takes a null, and new content, to make one public.
+    const isStillSecret = valueAt(lower, "secret") === true && !(hasNewContent && valueAt(upper, "secret") === null);
+    return { drop: hasNewContent ? ["content", "source"] : [], keep: isStillSecret ? ["secret"] : [] };
   }
   const [below, above] = [lower, upper].map((field) => valueAt(field, "kind"));
   const isOtherKind =
@@ -82,19 +83,15 @@ function mergeFields(lower: Field, upper: Field): Map<string, Field> {
     const earlier = spelling.get(identity(topicOf(upper), key)) ?? key;
     const below = merged.get(earlier);
     if (earlier !== key) merged.delete(earlier);
-    merged.set(key, merge(below, field));
+    if (below && field.value === null && OWN_NULLS.test(topicOf(field))) merged.delete(key);
+    else merged.set(key, merge(below, field));
   }
   return merged;
 }
 
 /** A file or a drop-in whose content is taken out is gone. */
-function isTakenOut(item: Field): boolean {
-  const contents = ["content", "source"].map((key) => valueAt(item, key));
-  return (
-    topicOf(item) !== "units" &&
-    contents.includes(null) &&
-    contents.every((each) => each === null || each === undefined)
-  );
+function takesOut(item: Field): boolean {
+  return topicOf(item) !== "units" && valueAt(item, "content") === null && (valueAt(item, "source") ?? null) === null;
 }
 
 /** Two items with one key in the same layer stay two, for the compiler to refuse. */
@@ -104,15 +101,15 @@ function mergeItems(lower: readonly Field[], upper: readonly Field[], topic: str
     const value = key && valueAt(item, key);
     return typeof value === "string" ? identity(topic, value) : undefined;
   };
-  const merged = lower.filter((item) => !key || !isTakenOut(item));
-  const places = new Map(merged.map((item, index) => [keyOf(item), index]));
+  const places = new Map(lower.map((item, index) => [keyOf(item), index]));
   places.delete(undefined);
+  const merged: (Field | undefined)[] = [...lower];
   for (const item of upper) {
     const place = places.get(keyOf(item)) ?? merged.length;
     places.delete(keyOf(item));
-    merged[place] = merge(merged[place], item);
+    merged[place] = merged[place] && takesOut(item) ? undefined : merge(merged[place], item);
   }
-  return merged;
+  return merged.flatMap((item) => item ?? []);
 }
 
 /** Drop-ins may be a map in one layer and a list in another. */
@@ -133,15 +130,17 @@ function merge(lower: Field | undefined, upper: Field): Field {
   const merged = { layer: upper.layer, path: upper.path, isSecret: false };
   if (lower.fields && upper.fields) return { ...merged, fields: mergeFields(lower, upper) };
   const [below, above] = [itemsOf(lower), itemsOf(upper)];
+  // An item that only adds to another means nothing until it is known which.
+  const isAdrift = (item: Field): boolean =>
+    valueAt(item, KEYS[topicOf(item)] ?? "") === UNKNOWN && !valueAt(item, "content") && !valueAt(item, "source");
+  if (below?.length && above?.some(isAdrift)) return { ...merged, value: UNKNOWN };
   return below && above ? { ...merged, items: mergeItems(below, above, topicOf(upper)) } : upper;
 }
 
 function childrenOf(field: Field): [string | number, Field][] {
-  if (field.items) {
-    const isKeyed = topicOf(field) in KEYS;
-    return [...field.items.filter((item) => !isKeyed || !isTakenOut(item)).entries()];
-  }
-  return [...(field.fields ?? [])].filter(([, child]) => child.value !== null || KEEPS_NULL.test(topicOf(child)));
+  if (field.items) return [...field.items.entries()];
+  const keepsNull = (child: Field): boolean => KEEPS_NULL.test(topicOf(child)) || OWN_NULLS.test(topicOf(child));
+  return [...(field.fields ?? [])].filter(([, child]) => child.value !== null || keepsNull(child));
 }
 
 function valueOf(field: Field): unknown {

@@ -11,7 +11,7 @@ import { provisionerSchema } from "./provisioners";
 import { registriesSchema } from "./registries";
 import { withRole } from "./roles";
 import { unitSchema } from "./units";
-import { cloudConfig, ignition } from "./user-data";
+import { userData } from "./user-data";
 
 export const specSchema = fields({
   /**
@@ -85,12 +85,12 @@ export const specSchema = fields({
    * Your own cloud-config, for the first boot only. cloud-init reads it after our files are in place.
    * @default none
    */
-  cloudConfig: cloudConfig.optional(),
+  cloudConfig: userData.optional(),
   /**
    * Your own Ignition config, version 3, for the first boot of `flatcar` and `acl` only.
    * @default none
    */
-  ignition: ignition.optional(),
+  ignition: userData.optional(),
   /**
    * A fix for the image's provisioning scripts. It replaces files and never creates one.
    * @default none

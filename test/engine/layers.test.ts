@@ -15,7 +15,7 @@ const PROGRAM = `
     units: [{ name: "a.timer", content: "[Timer]\\n[Install]\\nWantedBy=timers.target\\n" }],
   });
   const gpu = base.extend("gpu", {
-    contract: { labels: { rack: later("rack", "b") }, kubeletConfig: { maxPods: pulumi.secret(4242) } },
+    contract: { labels: { rack: later("rack", "b") }, kubeletConfig: { podPidsLimit: pulumi.secret(4242) } },
     files: [{ path: "/key", permissions: "0400", onChange: { run: pulumi.secret("echo the-secret-script") } }, { path: "/leaves", content: null }],
     units: [{ name: "a.timer", enabled: true }],
     ...given.upper,
@@ -33,14 +33,14 @@ describe("layers under the real engine", () => {
       read(root, "/etc/default/kubelet"),
       /sku=gpu:NoSchedule,the-secret-taint:NoSchedule[^]*rack=b,team=the-secret-team/,
     );
-    assert.match(read(root, "/etc/aks-bootstrap/kubelet-config.yaml"), /maxPods: 4242\n/);
+    assert.match(read(root, "/etc/aks-bootstrap/kubelet-config.yaml"), /podPidsLimit: 4242\n/);
     assert.deepEqual(
       [snapshot(root)["/key"], "/leaves" in snapshot(root), Object.keys(linksOf(root)).length],
       ["400 the-secret-key", false, 1],
     );
     assert.ok((await stack.outputs()).baseFiles.includes("/leaves"));
     await stack.exported();
-    for (const secret of ["the-secret-", "maxPods: 4242", TOKEN_SECRET]) assertHidden(stack.transcript, secret);
+    for (const secret of ["the-secret-", "podPidsLimit: 4242", TOKEN_SECRET]) assertHidden(stack.transcript, secret);
 
     // The action of a file that leaves is known only from the earlier plan.
     await stack.set({ sysctls: {} }).up();

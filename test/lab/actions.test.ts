@@ -6,6 +6,7 @@ import { exists, read, write } from "../support/files";
 import { asFiles, checkedBy, ownedBy, streamOf } from "../support/node";
 import { compile } from "../../core/compile/compile";
 import { actionsOnLeaving } from "../../core/plan/actions";
+import { describeFailure } from "../../core/preview/report";
 import { applyOn, stateOf } from "./applier";
 import { Guest, NO_CLOUD_INIT, service } from "./guest";
 
@@ -132,6 +133,10 @@ describe("a change's actions", () => {
     assert.deepEqual(
       [script.code, script.scriptOutput, exists(guest.root, "went-on"), exists(guest.root, "a")],
       [3, "it broke\n", false, false],
+    );
+    assert.match(
+      describeFailure({ ...script, exitCode: script.code }),
+      /restored, except that a script failed when it ran again/,
     );
     const unit = await apply({
       units: [{ name: "bad.service", enabled: true, content: service("exit 1", "Type=simple") }],

@@ -203,10 +203,13 @@ describe("the applier's units", () => {
       for (let at = 1; ; at++) {
         write(guest.root, { log: "" });
         const env = { BASH_ENV: "/faults.bash", FAULT: fault, FAULT_AT: at, FAULT_LOG: "/log", FAULT_STEPS };
-        const { code } = await applyOn(guest, plan, env, mutate);
+        const { code, lines } = await applyOn(guest, plan, env, mutate);
         const step = read(guest.root, "log").split("\n")[at - 1];
         if (!step) return { verdicts: [...verdicts].sort(), steps: read(guest.root, "log") };
         const when = `${fault} at step ${at}, ${step}`;
+        // Only the script can undo what it did, so the applier says when it failed on the old files.
+        if (lines.some((line) => line.action === "warning" && line.code === "script-failed"))
+          await guest.sh("cp /etc/app.conf /run/ran");
         if (code === 0 || code === 3) assert.equal(await verdict(guest, when), code === 0 ? "new" : "old", when);
         const recovery = await applyOn(guest, planOf({}), {}, mutate);
         assert.equal(recovery.code, 0, `${when}\n${recovery.output}`);

@@ -104,6 +104,7 @@ describe("the command line", () => {
       ["apply", SAMPLE_FILE],
       ["apply", SAMPLE_FILE, "--root", ""],
       ["apply", SAMPLE_FILE, "--root", "--dry-run"],
+      ["apply", SAMPLE_FILE, "--root", "-h"],
       ["apply", SAMPLE_FILE, "--root", scratch(), "--root", scratch()],
       ["render", SAMPLE_FILE, SAMPLE_FILE],
     ]) {

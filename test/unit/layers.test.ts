@@ -3,7 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
 import { showFiles, showFirstBoot } from "../../components/config/views";
-import { loadSpec, renderCustomData } from "../../core";
+import { loadSpec } from "../../core";
+import { UNKNOWN } from "../../core/basics/marks";
 import { compile } from "../../core/compile/compile";
 import { compileWithSecrets } from "../../core/compile/masked";
 import { diskSources } from "../../core/compile/sources";
@@ -79,6 +80,36 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
     );
   });
 
+  it("take out a file that came from a source, and one spelling of a sysctl for another", () =>
+    assert.deepEqual(
+      merged(
+        { files: [{ path: "/a", source: "a" }], sysctls: { "net/a": 1 } },
+        { files: [{ path: "/a", content: null }], sysctls: { "net.a": 2 } },
+      ),
+      { files: [], sysctls: { "net.a": 2 } },
+    ));
+
+  it("merge a cloud-config that is a map, even a loaded one, and read it as cloud-init would", () => {
+    const base = load({
+      "top.yaml":
+        "distro: other\ncloudConfig:\n  users: [{lock_passwd: no, sudo: null, name: 'no'}]\n  groups: [{ops: }]\n  size: 2_000\n  gone: 1\n",
+    });
+    assert.deepEqual(merged(base, { cloudConfig: { runcmd: ["a"], gone: null } }).cloudConfig, {
+      users: [{ lock_passwd: false, sudo: null, name: "no" }],
+      groups: [{ ops: null }],
+      size: 2000,
+      runcmd: ["a"],
+    });
+  });
+
+  it("are unknown, and not invalid, while it is unknown which file one adds to", () => {
+    const stack = [
+      { distro: "other", files: [{ path: UNKNOWN, content: "a" }] },
+      { files: [{ path: UNKNOWN, permissions: "0600" }] },
+    ];
+    assert.equal(compileWithSecrets(stack.map(plain), diskSources()), undefined);
+  });
+
   it("start afresh with a provisioner of another kind", () =>
     assert.deepEqual(merged({ provisioner: { kind: "custom", startKubelet: false } }, { provisioner: flex }), {
       provisioner: flex,
@@ -117,6 +148,15 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
       { "top.yaml": "distro: other\nextends: [gone.yaml]" },
       /top.yaml:2: extends\[0\]: .*gone.yaml: cannot be read/,
     ],
+    "a null for a file that is not there": [
+      { "top.yaml": { extends: [SAMPLE_FILE], files: [{ path: "/typo", content: null }] } },
+      /files\[0\]: needs content or source/,
+    ],
+    "a switch as a sysctl": [{ "top.yaml": "distro: other\nsysctls: {net.a: true}" }, /write 1 or 0/],
+    "a kubelet setting that is left empty": [
+      { "top.yaml": `extends: [${SAMPLE_FILE}]\ncontract: {kubeletConfig: {evictionHard: {pid.available: }}}` },
+      /contract.kubeletConfig/,
+    ],
     "a cycle": [{ "top.yaml": "extends: [a.yaml]", "a.yaml": "extends: [top.yaml]" }, /extends\[0\]: leads back/],
     "one name that is no list": [{ "top.yaml": "extends: a.yaml" }, /top.yaml:1: extends: must be a list/],
     "a base that is no map": [{ "top.yaml": "extends: [a.yaml]", "a.yaml": "- a" }, /a.yaml must hold a map/],
@@ -148,7 +188,7 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
         sysctls: orNull(some({ "vm.a": orNull(value), "vm.b": value })),
         kernelModules: orNull(fc.array(value, { maxLength: 2 })),
         files: named("path", ["/a", "/b", "/c"], {
-          content: orNull(value),
+          content: value,
           permissions: fc.constantFrom(undefined, "0600"),
         }),
         units: named("name", ["a.service", "b.timer"], {
@@ -227,11 +267,12 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
       assert.ok(hidden > 50);
     });
 
-    it("keep a file secret for as long as it keeps its content", () => {
-      const lower = { distro: "other", files: [{ path: "/a", content: "private", secret: true }] };
-      for (const secret of [false, null])
-        assert.equal(merged(lower, { files: [{ path: "/a", secret }] }).files[0].secret, true);
-      assert.ok(renderCustomData(merged(lower, { files: [{ path: "/a", content: "public", secret: false }] })));
+    it("keep a file secret, unless it gets new content and a null", () => {
+      const lower = { files: [{ path: "/a", content: "private", secret: true }] };
+      const secretAfter = (upper) => merged(lower, { files: [{ path: "/a", ...upper }] }).files[0].secret;
+      for (const upper of [{ secret: false }, { secret: null }, { content: "new", secret: false }])
+        assert.equal(secretAfter(upper), true);
+      assert.equal(secretAfter({ content: "public", secret: null }), undefined);
     });
   });
 });

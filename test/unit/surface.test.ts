@@ -51,6 +51,11 @@ describe("the public surface", () => {
     const { contract } = JSON.parse(read(join(TOP, "dist/schema.json"))).properties;
     assert.deepEqual([contract.additionalProperties, contract.required], [false, ["apiServer", "caCert"]]);
     assert.match(contract.properties.clusterDns.description, /DNS service.*Default: 10.0.0.10/);
+    const layer = JSON.parse(read(TOP, "dist/layer.schema.json"));
+    assert.deepEqual(
+      [layer.required, layer.properties.contract.anyOf[0].required, layer.properties.contract.anyOf[1]],
+      [undefined, undefined, { type: "null" }],
+    );
   });
 
   it("loads no Pulumi for /core and the command line, and no optional peer for the rest", async () => {

@@ -20,13 +20,21 @@ users: [{name: ops, hashed_passwd: ${SECRET}, lock_passwd: true}]
 write_files:
   - {path: /private, permissions: 0600, content: ${SECRET}}
   - {path: /packed, encoding: gz+b64, content: ${gzipSync(`shown é ${contract.bootstrapToken}`).toString("base64")}}
-runcmd: [echo mine é]
+runcmd:
+  - echo mine é
+  - join --token ${contract.bootstrapToken} && echo "status: ok"
 `,
   },
   ignition: {
     ...sample,
     distro: "flatcar",
     ignition: ignitionOf({
+      ignition: {
+        version: "3.3.0",
+        config: {
+          merge: [{ source: `data:;base64,${btoa(ignitionOf({ passwd: { users: [{ passwordHash: SECRET }] } }))}` }],
+        },
+      },
       passwd: { users: [{ name: "ops", passwordHash: SECRET }] },
       storage: {
         files: [

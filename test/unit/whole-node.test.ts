@@ -33,6 +33,7 @@ describe("a whole node's spec", () => {
     [{ units: [{ name: "a.service", masked: true, enabled: true }] }, /masked: cannot be true with enabled/],
     [{ units: [{ name: "a.service", masked: true, content: "[Unit]" }] }, /masked: takes the place/],
     [{ units: [{ name: "a@.service", enabled: true }] }, /is a template/],
+    [{ units: [{ name: "a.service", dropIns: { a: "LimitNOFILE=1\n" } }] }, /has a setting outside a section/],
     [{ units: [{ name: "a.service", content: "" }] }, /content: has no section/],
     [{ units: [{ name: "a.service", dropIns: { "../x": "" } }] }, /dropIns\["..\/x"\]: must be a plain file name/],
     [{ units: [{ name: "a.service", onChange: { run: "true" } }] }, /has no effect without content/],
