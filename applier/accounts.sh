@@ -11,14 +11,16 @@ take_ids() {
   wanted_uid=${BASH_REMATCH[1]} wanted_gid=${BASH_REMATCH[2]:-$wanted_gid}
 }
 
-# find_owner TARGET OWNER: sets `wanted_uid` and `wanted_gid`. With no OWNER, they are what the file had when
-# we claimed it, or else what it has now, or else our own.
+# find_owner TARGET OWNER: sets `wanted_uid` and `wanted_gid`. With no OWNER, they are those of the host's own
+# file, or else ours. Version 1 made every file ours, and an upgrade alone must not change one.
 find_owner() {
-  local state
+  local state=${file_state[$1]} origin=${claim_origin[$1]}
+  case $origin in
+    originals/*) state="${claim_state[$1]} ${state##* }" ;;
+    ?*) state=${file_state[$state_folder/$origin]} ;;
+  esac
   wanted_uid=$EUID wanted_gid=${GROUPS[0]}
-  for state in "${file_state[$1]}" "${claim_state[$1]}"; do
-    [[ $state =~ ^[0-9a-f]+\ [0-9]+\ ([0-9]+)\ ?([0-9]*) ]] && take_ids
-  done
+  [[ $state =~ ^[0-9a-f]+\ [0-9]+\ ([0-9]+)\ ([0-9]*) ]] && take_ids
   [[ $2 ]] && find_account passwd "${2%:*}" && take_ids
   [[ $2 == *:* ]] && find_account group "${2#*:}" && wanted_gid=${BASH_REMATCH[1]}
 }

@@ -17,7 +17,8 @@ plan_action() {
     *)
       read_unit_state "$subject"
       [[ $1 == restart ]] && remember_unit "$subject" restart "$unit_state"
-      [[ $1 == restart || $unit_state == active ]] || { [[ $1 == reload ]] && report skipped "$subject" 'not running'; return; }
+      [[ $1 == restart || $unit_state == active || $paths && $1/$unit_state == try-restart/activating ]] || { [[ $1 == reload ]] && report skipped "$subject" 'not running'; return; }
+      [[ $paths && $unit_state == active ]] && must_run+=("$subject")
       [[ $1 == reload ]] && unit_state=reloaded
       plan_step "$subject" "${1#try-}"
       ;;
@@ -26,15 +27,20 @@ plan_action() {
 
 # run_script KIND SUBJECT ON-FAILURE SCRIPT [SECONDS]. A script may hold a secret, so bash reads it from a pipe.
 # So may the output of a user's, which goes to a file that has no name, and from there, in part, to this run's
-# caller to mask. What our own `setup` scripts print is part of the report.
+# caller to mask. A boot has no such caller, only logs, so there it goes to a file of root's.
+# What our own `setup` scripts print is part of the report.
 run_script() {
   local code=1 output=$state_folder/check
   # shellcheck disable=SC2094
   {
     rm "$output" && AKS_BOOTSTRAP_MODE=$run_mode timeout -k 2 "${5:-300}" bash <(printf %b "$4") >&7 2>&7 </dev/null 7>&- 8<&- 9<&-
     code=$?
-    [[ $1 == setup ]] && cat <&8 >&2
-    ((code)) && report '#output' "$(tail -c 4096 <&8 | base64 -w 0)"
+    case $1/$code/$run_mode in
+      setup/*) cat <&8 >&2 ;;
+      */0/*) ;;
+      */apply) report '#output' "$(tail -c 4096 <&8 | base64 -w 0)" ;;
+      *) tail -c 4096 <&8 >>"$state_folder/script-output" ;;
+    esac
   } 7>"$output" 8<"$output"
   case $code in
     0) return ;;

@@ -77,7 +77,7 @@ plan_changes() {
   local target
   [[ ${plan[owner-id]} ]] && read_ledger
   "$1"
-  read_states "${wanted_targets[@]}" || exit 3
+  read_states "${wanted_targets[@]}" "${claim_origin[@]/#/"$state_folder"/}" || exit 3
   [[ ${plan[owner-id]} ]] && release_targets
   for target in "${wanted_targets[@]}"; do
     compare_target "$target"

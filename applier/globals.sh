@@ -60,10 +60,11 @@
 #   new_originals[] stage_of{} is_needed{}
 #   is_changed{}             by path
 #   step_of{} units_to{}     by unit, what is done to it; and by step, its units
+#   must_run[]               the units that undo the change if they fail once started
 #   due_actions[]            for the report
 #
 # Results, each set by the function whose comment names it
-#   resolved_path target_path node_text folder_entries[] fetched unit_state unit_links[]
+#   resolved_path target_path node_text folder_entries[] fetched unit_state unit_source unit_links[]
 #   record_version complete_file result_file wanted_uid wanted_gid
 
 declare_maps() {

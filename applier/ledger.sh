@@ -51,6 +51,14 @@ remember_unit() {
   : "${unit_record[${plan[owner-id]}$tab$1$tab$2]:=$3}"
 }
 
+take_unit_records() {
+  local record
+  for record in "${!unit_record[@]}"; do
+    [[ $record == "$1$tab"* && ${unit_record[$record]} ]] &&
+      unit_record[${plan[owner-id]}${record#"$1"}]=${unit_record[$record]} unit_record[$record]=''
+  done
+}
+
 # Version 1 did not record the group.
 is_as_claimed() {
   [[ "${file_state[$1]-absent} " == "${claim_state[$1]} "* ]]
@@ -68,6 +76,7 @@ release_targets() {
       continue
     elif [[ ${claim_name[$target]} == "${plan[owner-name]}" ]]; then
       report warning "${target:1}" "was claimed by ${claim_name[$target]}" taken-over
+      take_unit_records "${claim_id[$target]}"
     else
       refuse "${target:1}" "claimed by ${claim_name[$target]}" claimed
     fi

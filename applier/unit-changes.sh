@@ -17,6 +17,7 @@ plan_step() {
   [[ ${step_of[$1]} ]] && return
   # A oneshot that we start for the first time must not run again in a rollback.
   [[ $2 =~ ^(start|queue) ]] && unit_state=inactive
+  [[ $2 == start ]] && must_run+=("$1")
   step_of[$1]=$2 units_to[$2]+=$1$tab old_unit_state[$1]=$unit_state due_actions+=("$1$tab$2")
 }
 

@@ -1,7 +1,7 @@
 # What the disk says of a unit: its file, and the links that enable it.
 
 # find_unit_file UNIT [AFTER]: sets `resolved_path` to the unit's file, or its template's, as things are or as
-# they will be after the change. A masked unit has none.
+# they will be after the change, and `unit_source` to where that file is now. A masked unit has none.
 find_unit_file() {
   local name folder
   for name in "$1" "${1/@*./@.}"; do
@@ -11,19 +11,22 @@ find_unit_file() {
       if [[ $2 ]]; then
         [[ ${wanted_file[$target_path]} ]] && return
         [[ ${wanted_state[$target_path]} == 'link /dev/null' ]] && return 1
-        [[ ${wanted_state[$target_path]} ]] || is_leaving "$target_path" && continue
+        [[ ${wanted_state[$target_path]} ]] && continue
+        # What we have claimed and no longer want gives way to the host's own.
+        if [[ ${claim_origin[$target_path]} && ${claim_id[$target_path]:-${plan[owner-id]}} == "${plan[owner-id]}" ]]; then
+          unit_source=$state_folder/${claim_origin[$target_path]}
+          [[ $unit_source -ef /dev/null ]] && return 1
+          [[ -f $unit_source ]] && return
+          continue
+        fi
       fi
       resolve_path "$target_path"
+      unit_source=$resolved_path
       [[ $resolved_path == ./dev/null ]] && return 1
       [[ -f $resolved_path ]] && return
     done
   done
   return 1
-}
-
-# is_leaving TARGET: we made it, and so it goes unless it is wanted.
-is_leaving() {
-  [[ ${claim_origin[$1]} == none && ${claim_id[$1]:-${plan[owner-id]}} == "${plan[owner-id]}" ]]
 }
 
 # find_links UNIT: sets `unit_links`, with those of a template's instances, and a unit's aliases.

@@ -5,7 +5,7 @@ want_enabled() {
   [[ ! ${is_enabled[$1]} ]] && require_unit "$1" || return
   is_enabled[$1]=1
   local file=$resolved_path text line name names
-  text=$(if [[ ${wanted_file[$file]} ]]; then write_content "${wanted_file[$file]}"; else cat "$file"; fi) || exit 3
+  text=$(if [[ ${wanted_file[$file]} ]]; then write_content "${wanted_file[$file]}"; else cat "$unit_source"; fi) || exit 3
   for line in ${text//$tab/ }; do
     [[ $line =~ ^\ *(WantedBy|RequiredBy|Alias|Also)\ *=(.*) ]] || continue
     line=${BASH_REMATCH[1]} names=${BASH_REMATCH[2]}
@@ -13,7 +13,10 @@ want_enabled() {
       case $line in
         WantedBy) name+=.wants/$1 ;;
         RequiredBy) name+=.requires/$1 ;;
-        Also) want_enabled "$name"; continue ;;
+        Also)
+          [[ $tab${plan[disable]}$tab != *"$tab$name$tab"* ]] && find_unit_file "$name" after && want_enabled "$name"
+          continue
+          ;;
       esac
       locate_target "$unit_folder/$name"
       [[ -L $target_path && ! ${claim_id[$target_path]} ]] || want_entry "$unit_folder/$name" "link ${file:1}"
@@ -36,8 +39,12 @@ want_links() {
   done
   for unit in ${plan[disable]}; do
     find_links "$unit"
-    for link in "${unit_links[@]}" "${!claim_id[@]}"; do
-      [[ $link == */systemd/system/*/"$unit" ]] && want_entry "${link:1}" absent
+    for link in "${!claim_id[@]}"; do
+      [[ ${claim_state[$link]} == absent && ($link == */*.*/"$unit" || $(readlink "$state_folder/${claim_origin[$link]}") == */"$unit") ]] &&
+        unit_links+=("$link")
+    done
+    for link in "${unit_links[@]}"; do
+      want_entry "${link:1}" absent
     done
   done
   for unit in ${plan[enable]} ${is_live:+${plan[enable-in-background]}}; do

@@ -20,12 +20,26 @@ stop_units() {
 
 # start_units VERB UNIT…. The reset clears systemd's count of starts, whose limit a few changes in a row would reach.
 # During a boot nothing may wait for a unit, since units wait for us.
+# shellcheck disable=SC2086
 start_units() {
-  local verb=$1
+  local verb=$1 unit others=() code=0
   [[ $run_mode == apply && ! ${plan[release]} ]] || verb=--no-block$tab$1
   in_batches call_systemd reset-failed -- "${@:2}" 2>/dev/null
-  # shellcheck disable=SC2086
-  in_batches call_systemd $verb -- "${@:2}"
+  for unit in "${@:2}"; do
+    if [[ $unit == *.socket ]]; then start_socket "$unit" $verb || code=1; else others+=("$unit"); fi
+  done
+  in_batches call_systemd $verb -- "${others[@]}" && return "$code"
+}
+
+# start_socket UNIT VERB…: systemd refuses to start a socket while its service runs. An instance is one connection.
+start_socket() {
+  local service code
+  service=$(call_systemd show --value -p Triggers -- "$1")
+  [[ $service == *@* ]] || ! call_systemd -q is-active -- "$service" 2>/dev/null || ! call_systemd stop -- "$service" && service=''
+  call_systemd "${@:2}" -- "$1"
+  code=$?
+  [[ $service ]] && call_systemd --no-block start -- "$service"
+  return "$code"
 }
 
 # A unit must not keep a host from being given back.
@@ -37,13 +51,17 @@ fail_unless_release() {
 # A unit that fails at once still counts as started, so it gets a moment to do so.
 # shellcheck disable=SC2086
 activate_units() {
+  local unit
   [[ ! $needs_reload ]] || call_systemd daemon-reload || fail daemon-reload
   run_due_scripts
   start_units start ${units_to[start]} || fail start
   start_units restart ${units_to[restart]} || fail_unless_release restart
   start_units reload ${units_to[reload]} || fail_unless_release reload
   start_units "--no-block${tab}start" ${units_to[queue]}
-  [[ $run_mode == apply && ${units_to[start]} ]] && sleep 0.5 && call_systemd -q is-failed -- ${units_to[start]} && fail "${units_to[start]//$tab/ }" 'failed after its start'
+  [[ $run_mode == apply && ! ${plan[release]} && ${must_run[0]} ]] && sleep 0.5 || return 0
+  for unit in "${must_run[@]}"; do
+    [[ $(call_systemd show -p SubState -- "$unit") =~ failed|auto-restart ]] && fail "$unit" 'failed after its start'
+  done
 }
 
 # put_back COMMAND…: a unit that will not come back must not block the change that mends it, so after
@@ -61,11 +79,7 @@ undo_starts() {
   for unit in "${!old_unit_state[@]}"; do
     [[ ${old_unit_state[$unit]} == inactive ]] && started+=("$unit")
   done
-  if [[ $run_mode == apply ]]; then
-    put_back stop_units "${started[@]}"
-  else
-    in_batches call_systemd --no-block stop -- "${was_disabled[@]/@./@*.}" 2>/dev/null
-  fi
+  [[ $run_mode == apply ]] && put_back stop_units "${started[@]}"
   for unit in "${was_disabled[@]}"; do
     put_back disable_unit "$unit"
   done
@@ -81,13 +95,15 @@ restore_units() {
       active) active+=("$unit") ;;
       reloaded) reloaded+=("$unit") ;;
       activating | oneshot) others+=("$unit") ;;
-    esac
+      *) [[ $run_mode == apply ]] || call_systemd -q is-enabled -- "$unit" || call_systemd --no-block stop -- "$unit" ;;
+    esac 2>/dev/null
   done
   if [[ $run_mode == apply ]]; then
     start_units restart "${others[@]}"
     put_back start_units restart "${active[@]}"
     put_back start_units reload-or-restart "${reloaded[@]}"
   else
-    start_units try-restart "${active[@]}" "${reloaded[@]}" "${others[@]}"
+    start_units restart "${active[@]}"
+    start_units try-restart "${reloaded[@]}" "${others[@]}"
   fi
 }

@@ -16,7 +16,7 @@ const RECOVERY_UNIT = toLines(
   "[Unit]",
   "Description=Roll back an interrupted aks-bootstrap change",
   "DefaultDependencies=no",
-  "After=local-fs.target",
+  "After=local-fs.target systemd-sysctl.service systemd-modules-load.service",
   `Before=sysinit.target ${dependentUnits().join(" ")}`,
   `ConditionPathExists=${NODE_PATHS.state}/applier`,
   "",

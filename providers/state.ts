@@ -103,7 +103,7 @@ export function actionsOf({ plan, formerActions, stateVersion }: State): Action[
   const { actions, files } = unpackPlan(plan);
   return [
     ...actions,
-    ...(stateVersion === 1 ? folderActions(files.map(({ path }) => ({ path, isPlain: true }))) : []),
+    ...(stateVersion === 1 ? folderActions(files.map((file) => ({ ...file, isPlain: true }))) : []),
     ...(formerActions ? unpackPlan(formerActions).actions : []),
   ];
 }

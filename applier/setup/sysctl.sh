@@ -1,35 +1,50 @@
 #!/bin/bash
-# Puts the keys of the files given into effect. A key that no file sets any more gets back the value that it had
-# before, so running this again on the old files undoes it. Not all of `systemd-sysctl`, which would also reset
-# what kubelet or a network plugin has changed since the boot.
+# Puts the keys of the files given into effect. A key that none of our files sets any more gets back the value that
+# it had before, so running this again on the old files undoes it. Not all of `systemd-sysctl`, which would also
+# reset what kubelet or a network plugin has changed since the boot.
 
+# It holds KEY, with that value, and FILE/KEY for each file that sets it. There a key has commas for its slashes.
 saved=/var/lib/aks-bootstrap/sysctl
 
-# keys_in FILE…: prints each key as a path under /proc/sys. In a key that starts with dots, a slash stands for a dot.
+# keys_in FILE: prints each key as a path under /proc/sys. In a key that starts with dots, a slash stands for a dot.
 keys_in() {
-  for file; do
-    [[ -f $file ]] && while IFS=$'= \t' read -r key _ || [[ $key ]]; do
-      [[ ${key%%.*} == */* ]] || key=$(echo "$key" | tr ./ /.)
-      [[ ${key#-} == [a-z]* ]] && echo "${key#-}"
-    done <"$file"
+  [[ -f $1 ]] && while IFS=$'= \t' read -r key _ || [[ $key ]]; do
+    [[ ${key%%.*} == */* ]] || key=$(echo "$key" | tr ./ /.)
+    [[ ${key#-} == [a-z]* ]] && echo "${key#-}"
+  done <"$1"
+}
+
+# give_back [LAST-TRY]. One key may limit another, so each gets two tries, as setting them does.
+give_back() {
+  for value in "$saved"/*,*; do
+    name=${value##*/} key=${name//,//} users=("$saved"/*/"$name")
+    [[ ${users[0]} ]] && continue
+    if [[ ! -e $key ]] || cat "$value" 2>/dev/null >"$key"; then
+      rm "$value"
+    elif [[ $1 ]]; then
+      printf 'warning\t%s\tthis sysctl keeps its value until the next boot\n' "$key"
+      rm "$value"
+    fi
   done
 }
 
 shopt -s nullglob
-mkdir -p $saved && cd /proc/sys || exit
-for key in $(keys_in "$@"); do
-  [[ -w $key ]] || { echo "/proc/sys/$key is missing or read-only."; code=1; continue; }
-  [[ -e $saved/${key//\//,} ]] || cat "$key" >"$saved/${key//\//,}"
+cd /proc/sys || exit
+for file; do
+  marks=$saved/${file##*/} marks=${marks//,/_}
+  rm -rf "$marks" && mkdir -p "$marks" || exit
+  # A key may be a pattern.
+  for key in $(keys_in "$file"); do
+    [[ -w $key ]] || { echo "/proc/sys/$key is missing or read-only."; code=1; continue; }
+    name=${key//\//,}
+    [[ -e $saved/$name ]] || cat "$key" >"$saved/$name"
+    : >"$marks/$name"
+  done
 done
-# A key may be a pattern.
-# shellcheck disable=SC2046
-all=$(printf ' %s ' $(keys_in /etc/sysctl.d/*.conf))
-for file in "$saved"/*; do
-  key=${file##*/} key=${key//,//}
-  if [[ $all == *" $key "* ]]; then
-    /lib/systemd/systemd-sysctl --prefix "/$key"
-  else
-    { [[ ! -e $key ]] || cat "$file" >"$key"; } && rm "$file"
-  fi || code=1
+give_back
+for mark in "$saved"/*/*; do
+  name=${mark##*/} prefixes+=("--prefix=/${name//,//}")
 done
+[[ ! ${prefixes[0]} ]] || /lib/systemd/systemd-sysctl "${prefixes[@]}" 2>/dev/null || /lib/systemd/systemd-sysctl "${prefixes[@]}" || code=1
+give_back last-try
 exit "${code:-0}"

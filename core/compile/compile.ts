@@ -59,7 +59,7 @@ function checkTogether(all: readonly ContributedFile[], claims: readonly Claim[]
 
 /** An action with no paths follows each file that nothing else follows, which is all of them until the spec says more. */
 function actionsOf({ files: all = [], actions = [] }: Contribution): Action[] {
-  const places = all.map(({ file, field }) => ({ path: file.path, isPlain: field[0] === "files" }));
+  const places = all.map(({ file, field }) => ({ ...file, isPlain: field[0] === "files" }));
   const inFolders = folderActions(places);
   const followed = new Set(
     [...actions, ...inFolders.filter(({ isOptional }) => !isOptional)].flatMap(({ paths = [] }) => paths),

@@ -3,7 +3,7 @@ import { SETUP_ANY_TRUST_STORE, SETUP_MODULES, SETUP_SYSCTL } from "../../applie
 import { shellQuote } from "../basics/formats";
 import { problemIf } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
-import type { Action } from "../plan/plan";
+import type { Action, StreamFile } from "../plan/plan";
 
 export const CA_FOLDERS = {
   debian: "/usr/local/share/ca-certificates",
@@ -84,22 +84,32 @@ function isIn({ folder }: KnownFolder, path: string): boolean {
   return folder.test(path.slice(0, path.lastIndexOf("/")));
 }
 
-/** A `plain` file is one of `files`. Programs written for release 0.1 never asked for its action, so a failure only warns. */
-export function folderActions(files: readonly { readonly path: string; readonly isPlain: boolean }[]): Action[] {
-  const placed = files.map((file) => ({
-    ...file,
-    known: KNOWN_FOLDERS.find((each) => isIn(each, file.path) && file.path.endsWith(each.suffix)),
-  }));
+export interface PlacedFile extends Pick<StreamFile, "path" | "kind"> {
+  /** Whether it is one of `files`. Programs written for release 0.1 never asked for its action, so a failure only warns. */
+  readonly isPlain: boolean;
+}
+
+function actionFor(known: KnownFolder, files: readonly PlacedFile[], isOptional: boolean): Action[] {
+  const paths = files.map(({ path }) => path).sort();
+  // A tool's error may quote the line that it could not read.
+  const silence = files.some(({ kind }) => kind === "secret-file") ? "exec &>/dev/null\n" : "";
+  return paths.length > 0
+    ? [{ kind: "setup", subject: known.name, script: silence + known.script(paths), isOptional, paths }]
+    : [];
+}
+
+export function folderActions(files: readonly PlacedFile[]): Action[] {
+  const folders = files.map(({ path }) =>
+    KNOWN_FOLDERS.find((known) => isIn(known, path) && path.endsWith(known.suffix)),
+  );
   return KNOWN_FOLDERS.flatMap((known) =>
-    [false, true].flatMap((isOptional): Action[] => {
-      const paths = placed
-        .filter((file) => file.known === known && file.isPlain === isOptional)
-        .map(({ path }) => path)
-        .sort();
-      return paths.length > 0
-        ? [{ kind: "setup", subject: known.name, script: known.script(paths), isOptional, paths }]
-        : [];
-    }),
+    [false, true].flatMap((isPlain) =>
+      actionFor(
+        known,
+        files.filter((file, index) => folders[index] === known && file.isPlain === isPlain),
+        isPlain,
+      ),
+    ),
   );
 }
 

@@ -97,7 +97,9 @@ function contributeUnit(unit: UnitSpec, index: number, spec: Spec): Contribution
   const field = ["units", index];
   const files = unitFiles(unit, field);
   const paths = files.map(({ file }) => file.path);
-  const restartsItself = !onChange && paths.length > 0 && RESTARTS_BY_DEFAULT.test(name);
+  const instances = (spec.units ?? []).map((each) => each.name).filter((each) => each.replace(/@.*\./, "@.") === name);
+  const restarted =
+    !onChange && paths.length > 0 ? [name, ...instances].filter((each) => RESTARTS_BY_DEFAULT.test(each)) : [];
   return combine([
     {
       files,
@@ -106,7 +108,7 @@ function contributeUnit(unit: UnitSpec, index: number, spec: Spec): Contribution
           ? [{ path: `${NODE_PATHS.units}/${name}`, field: [...field, "masked"] }]
           : [],
       units: statesOf(unit).map((state) => ({ name, state })),
-      actions: restartsItself ? [{ kind: "try-restart", subject: name, paths }] : [],
+      actions: restarted.map((subject) => ({ kind: "try-restart", subject, paths })),
     },
     checkUnit(unit, field, spec),
     contributeOnChange(onChange ?? {}, { name, field, paths }, spec),

@@ -1,7 +1,6 @@
 // `sysctls` and `kernelModules`.
 import { z } from "zod";
 import { collect, refuse } from "../basics/problems";
-import { sortKeys } from "../basics/tree";
 import { checked, matching } from "./fields";
 import type { TextField } from "./fields";
 
@@ -25,7 +24,8 @@ export const sysctls = z.record(z.string(), value).transform(
           : checkSysctl(key, String(given));
       return [key, collect(problems, [key], checkOne) ?? ""];
     });
-    return sortKeys(Object.fromEntries(entries));
+    // In the order given, since one key may limit the next.
+    return Object.fromEntries(entries);
   }),
 );
 

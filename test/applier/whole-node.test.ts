@@ -106,6 +106,34 @@ describe("units under a root folder", () => {
   });
 });
 
+describe("a unit of the host's", () => {
+  const install = (more = "") => `[Install]\nWantedBy=x.target\n${more}`;
+
+  it("is enabled from its own file when our mask or our content goes in the same change", async () => {
+    const root = scratch({ [`${UNITS}/a.service`]: install() });
+    for (const before of [{ masked: true }, { enabled: true, content: "[Install]\nWantedBy=ours.target\n" }]) {
+      await apply(root, { units: [{ name: "a.service", ...before }] });
+      assert.equal((await apply(root, { units: [{ name: "a.service", enabled: true }] })).code, 0);
+      assert.deepEqual(linksOf(root + UNITS), { "/x.target.wants/a.service": `${UNITS}/a.service` });
+    }
+  });
+
+  it("does not bring along, by Also=, one that is missing or that the spec turns off", async () => {
+    const others = { "/lib/systemd/system/off.service": install(), "/lib/systemd/system/masked.service": install() };
+    const root = scratch({
+      "/lib/systemd/system/a.service": install("Also=off.service masked.service missing.service"),
+      ...others,
+    });
+    const units = [
+      { name: "a.service", enabled: true },
+      { name: "off.service", enabled: false },
+      { name: "masked.service", masked: true },
+    ];
+    assert.equal((await apply(root, { units })).code, 0);
+    assert.deepEqual(Object.keys(linksOf(root + UNITS)).sort(), ["/masked.service", "/x.target.wants/a.service"]);
+  });
+});
+
 describe("actions under a root folder", () => {
   it("are each reported as skipped, and none runs", async () => {
     const root = scratch();

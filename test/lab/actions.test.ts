@@ -2,11 +2,14 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { selfSigned } from "../support/certificates";
-import { exists, read, write } from "../support/files";
+import { exists, read, STATE, write } from "../support/files";
 import { asFiles, checkedBy, ownedBy, streamOf } from "../support/node";
 import { compile } from "../../core/compile/compile";
 import { actionsOnLeaving } from "../../core/plan/actions";
 import { describeFailure } from "../../core/preview/report";
+import { apply as applyPlan } from "../../host/applier";
+import { until } from "../support/processes";
+import { assertHidden } from "../support/specs";
 import { applyOn, stateOf } from "./applier";
 import { Guest, NO_CLOUD_INIT, service } from "./guest";
 
@@ -115,6 +118,110 @@ describe("a change's actions", () => {
     assert.deepEqual(warnings, ["not_in_any_kernel: this kernel module stays loaded until the next boot"]);
   });
 
+  it("give a sysctl its live value back, whatever the host's files say, even one that another limits", async () => {
+    write(guest.root, { "/etc/sysctl.d/10-hosts.conf": "net.ipv4.ip_forward = 0\n" });
+    await guest.sh("echo 1 >/proc/sys/net/ipv4/ip_forward");
+    const observe = () =>
+      Promise.all(
+        ["ip_forward", "ip_local_port_range", "ip_unprivileged_port_start"].map((key) => sysctl(`ipv4/${key}`)),
+      );
+    const found = await observe();
+    for (const [start, range] of [
+      [35000, "40000 50000"],
+      [80, "500 60000"],
+    ]) {
+      const sysctls = {
+        "net.ipv4.ip_forward": 0,
+        "net.ipv4.ip_local_port_range": range,
+        "net.ipv4.ip_unprivileged_port_start": start,
+      };
+      assert.deepEqual(
+        [(await apply({ sysctls })).code, await observe()],
+        [0, ["0", range.replace(" ", "\t"), String(start)]],
+      );
+      const { code, warnings } = await apply({ sysctls: { "net.core.somaxconn": 100 } });
+      assert.deepEqual([code, warnings, await observe()], [0, [], found]);
+    }
+  });
+
+  it("undo a change that breaks a running unit, mend one that is stuck, and restart a template's instances", async () => {
+    const unit = (command, more = "") => ({ name: "a.service", enabled: true, content: service(command, more) });
+    await apply({ units: [unit("exec sleep infinity")] });
+    for (const more of ["", "Restart=always\nRestartSec=5"]) {
+      assert.deepEqual(
+        [(await apply({ units: [unit("exit 1", more)] })).code, await stateOf(guest, "a.service")],
+        [3, ["enabled active"]],
+      );
+    }
+    await apply({ units: [{ ...unit("exec sleep infinity", "Type=notify"), onChange: {} }] });
+    await guest.sh("systemctl stop a; systemctl --no-block start a");
+    assert.deepEqual(
+      [(await apply({ units: [unit("exec sleep infinity")] })).code, await stateOf(guest, "a.service")],
+      [0, ["enabled active"]],
+    );
+
+    for (const word of ["old", "new"]) {
+      await apply({
+        units: [
+          { name: "w@.service", content: service(`echo ${word} >/ran`) },
+          { name: "w@a.service", enabled: true },
+        ],
+      });
+      assert.equal(read(guest.root, "ran"), `${word}\n`);
+    }
+  });
+
+  it("disable a unit with its alias, for as long as the spec says so", async () => {
+    write(guest.root, { "/lib/systemd/system/a.service": `${service("true")}Alias=b.service\n` });
+    await guest.sh("systemctl enable --now a");
+    for (let run = 0; run < 2; run++) {
+      await apply({ units: [{ name: "a.service", enabled: false }] });
+      assert.deepEqual(await stateOf(guest, "a.service"), ["disabled inactive"]);
+    }
+    await apply({});
+    assert.deepEqual(await stateOf(guest, "a.service", "b.service"), ["enabled active", "alias active"]);
+  });
+
+  it("give a unit back as it was found, even for a resource that took it over", async () => {
+    write(guest.root, { "/lib/systemd/system/a.service": service("true") });
+    for (const id of ["first", "second"])
+      await apply({ units: [{ name: "a.service", enabled: true }] }, ownedBy(id, { name: "edge" }));
+    await apply({}, ownedBy("second", { isLeaving: true }));
+    assert.deepEqual(await stateOf(guest, "a.service"), ["disabled inactive"]);
+  });
+
+  it("are undone by the next boot when the power fails, units and scripts alike, and log no script's output", async () => {
+    const names = ["disabled.service", "masked.service", "enabled.service"];
+    write(guest.root, Object.fromEntries(names.map((name) => [`/lib/systemd/system/${name}`, service("true")])));
+    await guest.sh("systemctl enable --now disabled masked; echo the-old-secret >/etc/a");
+    const found = await stateOf(guest, ...names);
+    const { plan } = compile({
+      distro: "ubuntu",
+      files: [{ path: "/etc/a", content: "new", onChange: { run: "cat /etc/a | tee /ran; grep new /etc/a" } }],
+      units: [
+        { name: names[0], enabled: false },
+        { name: names[1], masked: true },
+        { name: names[2], enabled: true },
+      ],
+    });
+    const transport = {
+      root: undefined,
+      run: async (script) => ({ ...(await guest.run(script)), exitCode: undefined }),
+      close() {},
+    };
+    const cut = applyPlan(transport, { ...plan, ...ownedBy("me"), ...checkedBy("touch /checking; sleep 60") }).catch(
+      () => undefined,
+    );
+    await until("the health check", () => exists(guest.root, "checking"));
+    await guest.reboot();
+    await cut;
+    assert.deepEqual(
+      [await stateOf(guest, ...names), read(guest.root, "ran"), read(guest.root, STATE, "script-output")],
+      [found, "the-old-secret\n", "the-old-secret\n"],
+    );
+    assertHidden(await guest.sh("journalctl"), "the-old-secret");
+  });
+
   it("trust a CA on a distro that we do not know, or fail", async () => {
     const { cert } = selfSigned();
     assert.equal((await apply({ distro: "other", trustedCas: [cert] })).code, 0);
@@ -147,7 +254,7 @@ describe("a change's actions", () => {
   it("start, restart and give back a socket, a path and a mount", async () => {
     const install = "\n[Install]\nWantedBy=multi-user.target\n";
     const unitsOn = (port) => [
-      { name: "a.service", content: service("true") },
+      { name: "a.service", content: service("exec sleep infinity", "Type=simple") },
       { name: "a.socket", enabled: true, content: `[Socket]\nListenStream=127.0.0.1:${port}${install}` },
       { name: "a.path", enabled: true, content: `[Path]\nPathExists=/never${install}` },
       { name: "srv.mount", enabled: true, content: `[Mount]\nWhat=tmpfs\nWhere=/srv\nType=tmpfs${install}` },
@@ -157,6 +264,8 @@ describe("a change's actions", () => {
       const { code, output } = await apply({ units: unitsOn(port) });
       assert.deepEqual([code, new Set(await states())], [0, new Set(["enabled active"])], output);
       assert.deepEqual((await guest.sh("ss -ltnH")).match(/:700\d/g), [`:${port}`]);
+      // The next restart of the socket finds its service running.
+      await guest.sh("systemctl start a.service");
     }
     assert.deepEqual([(await apply({})).code, new Set(await states())], [0, new Set(["inactive"])]);
   });

@@ -93,7 +93,7 @@ export class Model {
 
     const written = Object.entries(spec.files).map(([path, file]) => [
       path,
-      { ...file, owner: file.owner ?? this.written[path]?.owner ?? this.files[path]?.owner ?? OUR_OWNER },
+      { ...file, owner: file.owner ?? this.host[path]?.owner ?? OUR_OWNER },
     ]);
     return new Model(spec, host, Object.fromEntries(written));
   }

@@ -127,6 +127,12 @@ describe("a whole node's spec", () => {
     );
   });
 
+  it("lets no tool quote a secret file", () =>
+    assert.match(
+      actionsOf(on({ files: [file("/etc/tmpfiles.d/a.conf", { secret: true })] }))[0].script!,
+      /^exec &>\/dev\/null\n/,
+    ));
+
   it("restarts the flex agent for any file, but for those that have actions of their own", () => {
     const pathsFor = (files) =>
       actionsOf(on({ contract, provisioner: flex, files })).find(({ subject }) => subject.includes("agent"))!.paths;
