@@ -161,7 +161,10 @@ async function destroy(id: string, props: Properties): Promise<void> {
     const { transport, plan, secrets } = session;
     if (state.agent && "host" in connection) {
       const script = state.agent.beforeReset;
-      await resetAgent(transport, script === undefined ? undefined : { script, host: connection.host, secrets });
+      await resetAgent(
+        transport,
+        script === undefined ? undefined : { script, host: connection.host, secrets: secrets() },
+      );
     }
     const report = requireSuccess(await release(transport, plan), session);
     warnOfReport(state, report);

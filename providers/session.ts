@@ -19,8 +19,8 @@ export interface Session {
   readonly transport: Transport;
   readonly knownKeys: KnownKeys;
   readonly plan: Plan & { readonly owner: Owner };
-  /** All that must not show in what the host prints. */
-  readonly secrets: readonly string[];
+  /** All that must not show in what the host prints. Finding them takes time, so that waits for a failure. */
+  readonly secrets: () => string[];
 }
 
 const CLAIM_ADVICE =
@@ -32,7 +32,7 @@ const UNREACHABLE_ADVICE =
 
 export function requireSuccess(report: Report, { secrets }: Session): Report {
   if (report.exitCode === EXIT.ok) return report;
-  const failure = describeFailure({ ...report, scriptOutput: maskFragments(report.scriptOutput, secrets) });
+  const failure = describeFailure({ ...report, scriptOutput: maskFragments(report.scriptOutput, secrets()) });
   const message = hasCode(report, "claimed") ? `${failure}\n${CLAIM_ADVICE}` : failure;
   const isAsBefore = report.exitCode === EXIT.refused || report.exitCode === EXIT.restored;
   throw isAsBefore ? new Error(message) : new UnsettledError(message);
@@ -51,7 +51,7 @@ export async function withSession<T>(
     actions: actionsOf(state),
     owner: { id, name: state.owner, formerNames: formerNamesOf(state) },
   };
-  const secrets = [...secretsInPlan(plan), ...state.redact, ...secretsOf(connection)];
+  const secrets = (): string[] => [...secretsInPlan(plan), ...state.redact, ...secretsOf(connection)];
   let transport: Transport | undefined;
   try {
     const opened =
@@ -62,7 +62,7 @@ export async function withSession<T>(
     return await work({ transport, knownKeys: opened.knownKeys, plan, secrets });
   } catch (error) {
     const advice = error instanceof UnreachableError ? `\n${UNREACHABLE_ADVICE}` : "";
-    const message = masker(secrets)(messageOf(error) + advice);
+    const message = masker(secrets())(messageOf(error) + advice);
     throw error instanceof UnsettledError ? new UnsettledError(message) : new Error(message);
   } finally {
     transport?.close();

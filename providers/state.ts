@@ -94,8 +94,16 @@ export function packPlan(plan: Plan): string {
   return gzip(encodePlan(plan)).toString("base64");
 }
 
+/** An update reads its old plan and its new one several times, and a fleet's hosts mostly share them. */
+const PLANS_KEPT = 4;
+const unpacked = new Map<string, Plan>();
+
 export function unpackPlan(packed: string): Plan {
-  return decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1"));
+  const plan =
+    unpacked.get(packed) ?? decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1"));
+  unpacked.set(packed, plan);
+  for (const old of [...unpacked.keys()].slice(0, -PLANS_KEPT)) unpacked.delete(old);
+  return plan;
 }
 
 /** The actions of every file that the host may hold. Version 1 had none for the folders that we know. */
