@@ -113,11 +113,11 @@ describe("the applier with an owner", () => {
       (_, index) => `${`/${"a".repeat(249)}`.repeat(3)}/${String(index).padEnd(247, "b")}/f`,
     );
     const tree = (word) => Object.fromEntries(paths.map((path) => [path, word]));
-    assert.deepEqual(
-      [(await applyFiles(root, tree("1"), { ...mine, ...checkedBy("false") })).code, foldersOf(root)],
-      [3, []],
-    );
-    assert.deepEqual([(await applyFiles(root, tree("1"), mine)).code, foldersOf(root).length], [0, 2003]);
-    assert.deepEqual([(await applyFiles(root, {}, mine)).code, foldersOf(root)], [0, []]);
+    // A command line may take a quarter of the stack, so these paths do not fit in one.
+    const env = { ...process.env, BASH_ENV: `${scratch({ limit: "ulimit -s 2048" })}/limit` };
+    const apply = async (files, more = {}) => (await applyFiles(root, files, { ...mine, ...more }, { env })).code;
+    assert.deepEqual([await apply(tree("1"), checkedBy("false")), foldersOf(root)], [3, []]);
+    assert.deepEqual([await apply(tree("1")), foldersOf(root).length], [0, 2003]);
+    assert.deepEqual([await apply({}), foldersOf(root)], [0, []]);
   });
 });
