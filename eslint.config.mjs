@@ -17,9 +17,11 @@ const MAY_IMPORT = {
   "core/compile": ["applier", ...inCore("basics", "input", "plan", "spec", "hotfix")],
   "core/custom-data": ["applier", ...inCore("basics", "input", "plan", "spec", "compile", "preview")],
   host: ["applier", ...inCore(...CORE)],
-  providers: ["host", ...inCore(...CORE)],
-  components: ["providers", "host", ...inCore(...CORE)],
-  cli: ["host", ...inCore(...CORE)],
+  cluster: inCore(...CORE),
+  rollout: ["host", "cluster", ...inCore(...CORE)],
+  providers: ["rollout", "host", "cluster", ...inCore(...CORE)],
+  components: ["providers", "rollout", "host", "cluster", ...inCore(...CORE)],
+  cli: ["host", "cluster", ...inCore(...CORE)],
 };
 
 function restrictImports(files, ...patterns) {
@@ -81,8 +83,8 @@ export default defineConfig(
     },
   },
   {
-    // One loads optional peers on demand; the other's text is serialised into state.
-    files: ["components/peers.ts", "components/flex/node-files.ts"],
+    // One loads optional peers on demand; the text of the others is serialised into state.
+    files: ["components/peers.ts", "components/flex/node-files.ts", "components/cluster/token-objects.ts"],
     rules: {
       "@typescript-eslint/no-require-imports": "off",
       "@typescript-eslint/no-unsafe-call": "off",
@@ -91,12 +93,17 @@ export default defineConfig(
     },
   },
   {
-    files: ["{core/*,host,providers,components,cli}/**/*.ts"],
+    // The Kubernetes client declares its objects as classes, but takes and serialises plain ones.
+    files: ["cluster/*.ts"],
+    rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
+  },
+  {
+    files: ["{core/*,host,cluster,rollout,providers,components,cli}/**/*.ts"],
     plugins: { layout: { rules: { "one-way": oneWay } } },
     rules: { "layout/one-way": "error" },
   },
   restrictImports(["core/**", "cli/**"], "^@pulumi/", "^ssh2"),
-  restrictImports(["host/**"], "^@pulumi/"),
+  restrictImports(["host/**", "cluster/**", "rollout/**"], "^@pulumi/", typesOnly("^@kubernetes/")),
   restrictImports(["providers/**"], typesOnly("^@pulumi/")),
   restrictImports(["components/**"], typesOnly("^@pulumi/(?!pulumi$)")),
   restrictImports(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),

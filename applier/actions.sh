@@ -11,7 +11,11 @@ plan_action() {
   done
   [[ $is_due ]] || return
   case $is_live/$1 in
-    */drain | */reboot) report skipped "$1" 'left to you' ;;
+    */drain | 1/reboot)
+      [[ ${plan[hold]} ]] || { report skipped "$1" 'left to you' && return; }
+      due_actions+=("$1$tab$1")
+      [[ $1 == reboot ]] && needs_reboot=1
+      ;;
     /*) [[ $1$paths == try-restart ]] || report skipped "$subject" 'systemd is not running here' ;;
     */setup | */run) due_scripts+=("$1$tab$subject$tab$3$tab$4") due_actions+=("$subject$tab$1") ;;
     *)

@@ -65,13 +65,16 @@ want_boot_config() {
 }
 
 apply_at_boot() {
-  local code
+  local code hotfix
   # Cancels a queued start, which would race with ours, and clears "active (exited)".
   [[ $is_live && ${plan[controller]} ]] && call_systemd stop "${plan[controller]}"
-  run_transaction want_boot_hotfix
+  hotfix=$(run_transaction want_boot_hotfix 2>&1)
   code=$?
+  [[ $hotfix ]] && echo "$hotfix"
   [[ $code == 4 || $code != 0 && ${plan[hotfix-required]} ]] && return "$code"
-  run_transaction want_boot_config
+  run_transaction want_boot_config || return
+  [[ ! $is_live || ! ${plan[announce]} ]] ||
+    HOTFIX_CODE=$code HOTFIX_REPORT=${hotfix::4096} run_script setup announce warn "${plan[announce]//\\/\\\\}"
 }
 
 # With its marker in place, a boot gets this far only because the controller never finished.

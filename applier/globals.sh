@@ -6,7 +6,7 @@
 # [] marks a list, and {} a map.
 #
 # This run, from main.sh
-#   run_mode boot_marker     the first and third argument
+#   run_mode boot_marker     the first and third argument. The commands for a held change run as `apply`
 #   is_live                  systemd runs here, and there is no ROOT
 #   tab stage_name unit_folder
 #                            constants
@@ -62,6 +62,7 @@
 #   step_of{} units_to{}     by unit, what is done to it; and by step, its units
 #   must_run[]               the units that undo the change if they fail once started
 #   due_actions[]            for the report
+#   needs_reboot             the health check has to wait for it
 #
 # Results, each set by the function whose comment names it
 #   resolved_path target_path node_text folder_entries[] fetched unit_state unit_source unit_links[]

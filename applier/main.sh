@@ -2,6 +2,7 @@
 # The applier: carries out a plan on a node, all or nothing.
 #
 #   applier apply|dry-run|boot|recover [ROOT] [MARKER] < PLAN
+#   applier reboot|check|confirm|undo [ROOT] < PLAN         for a change that is held: see hold.sh
 #
 # A transaction is in one of three states, told by which file the state folder holds:
 #
@@ -11,6 +12,7 @@
 #      | back up the old files and stage the new ones; sync; rename to `journal`
 #   journal    the node may be mixed; the only way out of a crash is back
 #      | stop units; rename files and links into place; sync; run the actions; health check
+#      | if the plan has a `hold`, wait to be confirmed
 #      | rename to `scratch`, which is the commit
 #   scratch    sweep; remove `scratch`
 #
@@ -38,6 +40,7 @@ source ./report.sh
 source ./units.sh
 source ./transaction.sh
 source ./recovery.sh
+source ./hold.sh
 source ./actions.sh
 source ./accounts.sh
 source ./unit-links.sh
@@ -49,9 +52,10 @@ trap_signals() {
   trap : HUP INT PIPE TERM
 }
 
+# run_locked COMMAND
 run_locked() {
   trap_signals
-  [[ $run_mode == recover ]] || read_records plan read_plan_record || exit 2
+  [[ $1 =~ recover|undo ]] || read_records plan read_plan_record || exit 2
   if [[ -d $state_folder ]]; then
     flock -w "${plan[lock-timeout]-120}" 9 || refuse "${state_folder:1}" 'another applier holds the lock' locked || exit 2
   fi
@@ -62,11 +66,22 @@ run_locked() {
     return $((is_refused ? 2 : 0))
   fi
   [[ -w $state_folder ]] || fail "${state_folder:1}" 'not writable'
+  case $1 in
+    reboot | check | confirm)
+      continue_hold "$1"
+      return
+      ;;
+    recover) resume_hold && return ;;
+    apply)
+      [[ $is_live && -e $state_folder/held && $(running_units 'aks-bootstrap-hold-*') ]] &&
+        { refuse change 'an earlier one waits to be confirmed, or to undo itself' locked || return 2; }
+      ;;
+  esac
   local withdraws=''
   [[ -e $journal_file || $run_mode == boot ]] && withdraws=1
   recover_journal || return 4
   [[ $withdraws ]] && withdraw_failure
-  case $run_mode in
+  case $1 in
     apply) run_transaction want_all ;;
     boot) first_boot ;;
   esac && check_kubelet
@@ -82,6 +97,7 @@ applier_main() {
   trap_signals
   declare_maps
   run_mode=$1 boot_marker=$3 is_live='' tab=$'\t' stage_name=.aks-bootstrap-stage unit_folder=/etc/systemd/system
+  [[ $1 =~ reboot|check|confirm|undo ]] && run_mode=apply
   [[ ! $2 && -d /run/systemd/system ]] && is_live=1
 
   # Every path from here on is relative to the root, so a journal stays valid when a root moves.
@@ -95,7 +111,7 @@ applier_main() {
 
   # The report is held back until the end, so the work never waits on a connection.
   local report code
-  report=$(run_locked 2>&1)
+  report=$(run_locked "$1" 2>&1)
   code=$?
   # A run that was killed cannot vouch for the node.
   [[ $code == [023] ]] || code=4

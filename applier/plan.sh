@@ -25,8 +25,8 @@ read_plan_record() {
   case $name in
     image-version | custom-image | hotfix-required | url | query | curl-config | download-timeout | follow) ;;
     enable | enable-in-background | disable | mask | unmask) ;;
-    required-service | kubelet-path | controller | launcher) ;;
-    check | check-timeout | lock-timeout | recovery-unit | owner-id | owner-name | former-owner | release) ;;
+    required-service | kubelet-path | controller | launcher | announce) ;;
+    check | check-timeout | lock-timeout | recovery-unit | hold | owner-id | owner-name | former-owner | release) ;;
     *) return 1 ;;
   esac
   printf -v value %b "$2"

@@ -49,16 +49,20 @@ sweep() {
   [[ ! $originals_folder || -e $ledger_file && $(<"$ledger_file") == *"$tab$originals_folder/"* ]] ||
     rm -rf "${state_folder:?}/$originals_folder"
   [[ $is_live ]] && rm -f $unit_folder/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
-  rm -rf "$backup_folder" "$state_folder/check" "$scratch_file"
+  rm -rf "$backup_folder" "${state_folder:?}"/{check,held,awaiting-reboot,rebooted} "$scratch_file"
 }
 
 roll_back() {
   trap_signals
   read_records journal read_journal_record <"$journal_file" && remove_stages || return
+  # From here on the change is not whole, so it must not be confirmed, or outlast a boot.
+  [[ ! -e $state_folder/held ]] || { rm -f "$state_folder"/{awaiting-reboot,held} && sync "$state_folder"; } || return
   [[ $is_live ]] && undo_starts
   restore_files || return
   [[ $is_live ]] && restore_units
-  close_journal && [[ ! $is_mixed ]]
+  close_journal || return
+  [[ ! -e $state_folder/rebooted || ! $is_live ]] || put_back reboot_node
+  [[ ! $is_mixed ]]
 }
 
 recover_journal() {
@@ -74,11 +78,12 @@ recover_journal() {
 }
 
 # A first boot needs no unit: until its marker is written, it runs again at every boot.
+# shellcheck disable=SC2016
 install_recovery() {
   [[ $is_live && ${plan[recovery-unit]} ]] || return 0
   local unit=aks-bootstrap-recover.service
   find_anchor ./etc
-  { declare -f && echo 'applier_main recover'; } >"$state_folder/applier" &&
+  { declare -f && echo '(($#)) || set -- applier_main recover; "$@"'; } >"$state_folder/applier" &&
     make_folders "$unit_folder/multi-user.target.wants" &&
     (umask 022 && echo "${plan[recovery-unit]}" >"$unit_folder/$unit") &&
     ln -sfT "../$unit" "$unit_folder/multi-user.target.wants/$unit"

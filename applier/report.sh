@@ -24,9 +24,9 @@ publish_report() {
     [[ $line == '#output'* ]] || plain+=${plain:+$IFS}${line%"$tab#"*}
   done
   [[ $run_mode == boot && $2 != 0 ]] && report_failure "$plain" "$2"
-  # The status file belongs to whoever holds the lock.
+  # The status file belongs to whoever holds the lock. The silent steps of a held change leave its report there.
   # shellcheck disable=SC2059
-  [[ $run_mode != dry-run ]] && flock -n 9 && printf "$frame" "$plain" "$2" >"$state_folder/status"
+  [[ $run_mode != dry-run && ($1 || $2 != 0 || $run_mode == boot) ]] && flock -n 9 && printf "$frame" "$plain" "$2" >"$state_folder/status"
   # shellcheck disable=SC2059
   printf "\n$frame" "$@"
 }

@@ -103,6 +103,10 @@ swap_files() {
   remove_stages
 }
 
+run_check() {
+  [[ ! ${plan[check]} ]] || run_script run 'health check' fail "${plan[check]//\\/\\\\}" "${plan[check-timeout]}"
+}
+
 # Leaves the journal open, and prints what a commit will have applied.
 try_changes() {
   local journal
@@ -110,6 +114,8 @@ try_changes() {
   [[ $is_refused ]] && exit 2
   [[ ${changed_targets[0]}${due_actions[0]} ]] || return 0
   [[ $needs_reload ]] && find_anchor ./etc
+  # A sweep that failed can leave this, and it would have this change's rollback reboot the node.
+  [[ ! -e $state_folder/rebooted ]] || rm "$state_folder/rebooted" || fail staging
   { journal=$(print_journal) && write_records journal "$journal" >"$scratch_file" && back_up_files && install_recovery; } || fail staging
   # Units stop before anything is staged, so that they never see a stage.
   if [[ ${units_to[stop]} ]]; then
@@ -121,7 +127,7 @@ try_changes() {
   swap_files || fail renaming
   sync_changes || fail syncing
   activate_units
-  [[ $changes_files && ${plan[check]} ]] && run_script run 'health check' fail "${plan[check]//\\/\\\\}" "${plan[check-timeout]}"
+  [[ $changes_files && ! $needs_reboot ]] && run_check
   list_changes 2>&1
 }
 
@@ -137,7 +143,7 @@ close_journal() {
 # run_transaction WANT. However the attempt's subshell ends, this shell is left to undo it.
 run_transaction() {
   local applied code
-  applied=$(try_changes "$1") && close_journal
+  applied=$(try_changes "$1") && if [[ ${plan[hold]} ]]; then hold_journal; else close_journal; fi
   code=$?
   if ((code == 0)); then
     [[ $applied ]] && echo "$applied"

@@ -9,6 +9,7 @@ import { diffCommand } from "./commands/diff";
 import { initCommand, manifestsCommand } from "./commands/init";
 import { inspectCommand } from "./commands/inspect";
 import { renderCommand, validateCommand } from "./commands/render";
+import { statusCommand } from "./commands/status";
 
 function packageVersion(): string {
   const manifest: unknown = JSON.parse(readFileSync(require.resolve("pulumi-aks-bootstrap/package.json"), "utf8"));
@@ -41,6 +42,7 @@ export function buildProgram(): Command {
     inspectCommand,
     diffCommand,
     applyCommand,
+    statusCommand,
   ];
   for (const make of commands) program.addCommand(make());
   program.addCommand(hotfix);

@@ -3,9 +3,9 @@ import { toLines } from "../core/basics/formats";
 import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
 import { actionsOnLeaving } from "../core/plan/actions";
 import { applierInput } from "../core/plan/invocation";
-import type { RunMode } from "../core/plan/invocation";
+import type { HoldStep, RunMode } from "../core/plan/invocation";
 import { EMPTY_PLAN } from "../core/plan/plan";
-import type { Action, Owner, Plan } from "../core/plan/plan";
+import type { Action, OwnedPlan, Plan } from "../core/plan/plan";
 import { EXIT, parseReport } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { encodePlan } from "../core/plan/stream";
@@ -35,7 +35,7 @@ function explainSudo(stderr: string): string | undefined {
     : undefined;
 }
 
-async function runApplier(transport: Transport, mode: RunMode, plan: Plan): Promise<Report> {
+async function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: Plan): Promise<Report> {
   const { exitCode, stdout, stderr } = await transport.run(applierInput(mode, transport.root, encodePlan(plan)));
   const report = parseReport(stdout);
   if (report) return report;
@@ -59,10 +59,16 @@ export function apply(transport: Transport, plan: Plan): Promise<Report> {
   return runApplier(transport, "apply", { ...plan, recoveryUnit: RECOVERY_UNIT });
 }
 
-/** Gives back what `plan` has claimed. Its actions then run on the host's own files, but start no unit. */
-export function release(transport: Transport, plan: Plan & { readonly owner: Owner }): Promise<Report> {
+/** Takes a change that is held one step further. `undo` rolls back whatever is open, and does nothing if nothing is. */
+export function continueHeld(transport: Transport, step: HoldStep, plan: Plan): Promise<Report> {
+  const { hold, healthCheck, lockTimeoutSeconds } = plan;
+  return runApplier(transport, step, { ...EMPTY_PLAN, hold, healthCheck, lockTimeoutSeconds });
+}
+
+/** The plan that gives back what `plan` has claimed. Its actions then run on the host's own files, but start no unit. */
+export function releasePlan(plan: OwnedPlan): OwnedPlan {
   const restarts = plan.actions.filter(({ kind, paths }) => kind === "restart" && !paths);
-  return apply(transport, {
+  return {
     ...EMPTY_PLAN,
     actions: [
       ...restarts.map((action): Action => ({ ...action, kind: "try-restart" })),
@@ -70,5 +76,5 @@ export function release(transport: Transport, plan: Plan & { readonly owner: Own
     ],
     owner: { ...plan.owner, isLeaving: true },
     lockTimeoutSeconds: plan.lockTimeoutSeconds,
-  });
+  };
 }

@@ -1,22 +1,41 @@
 // What a FlexNode keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import { drainSchema } from "../cluster/drain-options";
 import { gunzip, gzip } from "../core/basics/bytes";
 import { MAX_STREAM_BYTES } from "../core/basics/limits";
-import { fieldAt, isRecord, mapTree } from "../core/basics/tree";
+import { fieldAt, isRecord } from "../core/basics/tree";
+import { accessOf } from "../core/cluster/access";
 import { folderActions } from "../core/compile/folder-actions";
 import type { Action, Plan } from "../core/plan/plan";
 import { decodePlan, encodePlan } from "../core/plan/stream";
+import { storable, UNKNOWN } from "./properties";
+import type { Properties } from "./properties";
 
 export const STATE_VERSION = 2;
 
-export type Properties = Record<string, unknown>;
-
-/** How a value that is unknown in a preview reaches a provider. */
-export const UNKNOWN: string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
-
 const version = z.literal([1, STATE_VERSION]);
 const texts = z.record(z.string(), z.string());
+
+const fleetSchema = z.object({ name: z.string(), removedAtOnce: z.number() });
+
+const clusterSchema = z.object({
+  kubeconfig: z.string(),
+  nodeName: z.string().optional(),
+  drain: drainSchema,
+  /** Present when the host has an `agent`. */
+  join: z
+    .object({
+      url: z.string(),
+      amd64: z.string().optional(),
+      arm64: z.string().optional(),
+      timeoutSeconds: z.number(),
+      usesArc: z.boolean(),
+    })
+    .optional(),
+  rejoins: z.boolean(),
+  fleet: fleetSchema.optional(),
+});
 
 const inputsSchema = z.object({
   stateVersion: version,
@@ -31,6 +50,9 @@ const inputsSchema = z.object({
   redact: z.array(z.string()),
   /** Secret. Present when destroying must reset the agent. */
   agent: z.object({ beforeReset: z.string().optional(), release: z.string().optional() }).optional(),
+  /** Secret. */
+  cluster: clusterSchema.optional(),
+  confirmTimeoutSeconds: z.number().optional(),
   /** These four are only there to be read in a diff. */
   address: z.string(),
   files: texts,
@@ -54,14 +76,17 @@ const resultsSchema = z.object({
   skipped: z.array(z.string()),
   /** What the last refresh found to differ. */
   drifted: z.array(z.string()),
+  /** Whether the last update may have left something to finish. */
+  isUnsettled: z.boolean().optional(),
 });
 
+export type Fleet = z.output<typeof fleetSchema>;
 export type Inputs = z.output<typeof inputsSchema>;
 export type Results = z.output<typeof resultsSchema>;
 export type State = Inputs & Results;
 
 const INPUT_NAMES: readonly (keyof Inputs)[] = inputsSchema.keyof().options;
-export const SECRET_NAMES: readonly (keyof Inputs)[] = ["connection", "plan", "redact", "agent"];
+export const SECRET_NAMES: readonly (keyof Inputs)[] = ["connection", "plan", "redact", "agent", "cluster"];
 
 export function readInputs(value: unknown): Inputs {
   if (isRecord(value) && !version.safeParse(value.stateVersion).success) {
@@ -82,12 +107,6 @@ export function readState(value: unknown): State {
 
 export function formerNamesOf({ claimedAs, formerNames = [], owner, stateVersion }: State): string[] {
   return stateVersion === 1 ? [...new Set([claimedAs ?? owner, owner])] : formerNames;
-}
-
-/** Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
-export function storable(state: State | Inputs): Properties {
-  const stored = mapTree(state, (value) => value);
-  return isRecord(stored) ? stored : {};
 }
 
 export function packPlan(plan: Plan): string {
@@ -145,4 +164,15 @@ export function hasSameInputs(olds: Properties, news: Properties): boolean {
     return isDeepStrictEqual(olds[name], news[name]);
   };
   return INPUT_NAMES.every(isSame);
+}
+
+/** Whether an update has only to store a new way into the same cluster, or how many of a fleet's hosts go at once. */
+export function isOnlyToStore(olds: Properties, news: Properties): boolean {
+  const [state, { cluster }] = [readState(olds), readInputs(news)];
+  if (!state.cluster || !cluster || state.isUnsettled || state.drifted.length > 0) return false;
+  const { kubeconfig, fleet } = state.cluster;
+  return (
+    accessOf(kubeconfig).server === accessOf(cluster.kubeconfig).server &&
+    hasSameInputs(olds, storable({ ...news, cluster: { ...cluster, kubeconfig, fleet } }))
+  );
 }

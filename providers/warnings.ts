@@ -1,20 +1,37 @@
 // What a provider has to say besides its result. The engine shows what it prints.
 import { NODE_PATHS } from "../core/basics/node-paths";
+import type { Progress } from "../core/basics/poll";
 import { fieldAt } from "../core/basics/tree";
 import type { Report } from "../core/plan/report";
 import { formatLine, formatSubject } from "../core/preview/report";
+import type { Masker } from "../core/preview/secrets";
 import type { Inputs, State } from "./state";
-import { changedSince, joinedWith, WORKER_ADVICE, workerSettings } from "./worker";
+import { changedSince, isRejoinDue, joinedWith, missedOf, WORKER_ADVICE, workerSettings } from "./worker";
 
 const PATHS_SHOWN = 5;
+const REMINDER_MS = 60_000;
 
 const ROOT_ADVICE =
   "connection.root has changed. Unless you moved the folder, the earlier one keeps this resource's files, " +
   "secrets included. To take them out, destroy the resource with the earlier root first, or delete them by hand.";
 
 /** The address may be secret, so the resource goes by its name. */
-function warn({ owner }: Inputs, message: string): void {
-  console.warn(`warning: FlexNode "${owner.split("::").slice(3).join("::")}": ${message}`);
+function labelOf({ owner }: Inputs): string {
+  return `FlexNode "${owner.split("::").slice(3).join("::")}"`;
+}
+
+export function warn(inputs: Inputs, message: string): void {
+  console.warn(`warning: ${labelOf(inputs)}: ${message}`);
+}
+
+/** Says each thing once, and again every minute while it lasts. */
+export function progressOf(inputs: Inputs, mask: Masker): Progress {
+  let last = { message: "", time: 0 };
+  return (message) => {
+    if (message === last.message && Date.now() - last.time < REMINDER_MS) return;
+    last = { message, time: Date.now() };
+    console.log(`${labelOf(inputs)}: ${mask(message)}`);
+  };
 }
 
 export function warnOfReport(inputs: Inputs, { lines }: Report): void {
@@ -43,7 +60,10 @@ export function hasOtherRoot(state: State, inputs: Inputs): boolean {
 export function warnOfUpdate(state: State, inputs: Inputs): void {
   if (hasOtherRoot(state, inputs)) warn(inputs, ROOT_ADVICE);
   if (state.drifted.includes(NODE_PATHS.flexJoined)) return;
-  const missed = changedSince(joinedWith(state), workerSettings(inputs));
+  const changed = changedSince(joinedWith(state), workerSettings(inputs));
+  if (isRejoinDue(inputs, changed))
+    warn(inputs, "the host will be drained and reset, and will join again with the new version.");
+  const missed = missedOf(inputs, changed);
   if (missed.length > 0)
     warn(inputs, `a host that has joined will not get the changed ${missed.join(", ")}. ${WORKER_ADVICE}`);
 }

@@ -25,9 +25,13 @@ const KEPT: Readonly<Record<string, readonly string[]>> = {
   nodeName: ["agent", "nodeName"],
 };
 
+const AGENT_VERSION = "agent's version";
+const VERSIONS: readonly string[] = [AGENT_VERSION, "contract.kubernetesVersion"];
+const ON_THE_NODE: readonly string[] = ["contract.labels", "contract.taints"];
+
 export const WORKER_ADVICE: string =
   "To give it these, drain its Node, run `aks-flex-node reset` on the host, delete the Node, and run `pulumi up --refresh`. " +
-  "Labels and taints can be set with kubectl instead.";
+  'With `cluster`, labels and taints reach the Node, and `agent.upgrade: "rejoin"` does all this for a new version.';
 
 /** Returns nothing for a host that has no flex config. */
 export function workerSettings({
@@ -46,7 +50,7 @@ export function workerSettings({
     name,
     sha256(JSON.stringify([fieldAt(config, ...path)])).slice(0, 12),
   ]);
-  return { ...Object.fromEntries(digests), ...(agent?.release ? { "agent's version": agent.release } : {}) };
+  return { ...Object.fromEntries(digests), ...(agent?.release ? { [AGENT_VERSION]: agent.release } : {}) };
 }
 
 /** What the worker was given if the host has joined. State from before this was stored has only the last plan. */
@@ -56,4 +60,13 @@ export function joinedWith(state: State): WorkerSettings | undefined {
 
 export function changedSince(joined: WorkerSettings | undefined, now: WorkerSettings | undefined): string[] {
   return Object.entries(now ?? {}).flatMap(([name, digest]) => ((joined?.[name] ?? digest) === digest ? [] : [name]));
+}
+
+export function isRejoinDue({ cluster }: Inputs, changed: readonly string[]): boolean {
+  return cluster?.rejoins === true && changed.some((name) => VERSIONS.includes(name));
+}
+
+/** Of the settings that have `changed`, those that an update does not bring to a host that has joined. */
+export function missedOf(inputs: Inputs, changed: readonly string[]): string[] {
+  return isRejoinDue(inputs, changed) ? [] : changed.filter((name) => !inputs.cluster || !ON_THE_NODE.includes(name));
 }

@@ -22,6 +22,8 @@ export function buildApplier(): void {
     SETUP_MODULES: assemble("setup/modules.sh"),
     SETUP_ANY_TRUST_STORE: assemble("setup/any-trust-store.sh"),
     SETUP_REGISTRIES: assemble("setup/registries.sh"),
+    SETUP_ANNOUNCE: assemble("setup/announce.sh"),
+    HOST_PROBE: assemble("probe.sh"),
     AGENT_JOIN: assemble("agent/join.sh"),
     AGENT_PROBE: assemble("agent/probe.sh"),
     AGENT_RESET: assemble("agent/reset.sh"),

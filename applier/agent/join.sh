@@ -5,7 +5,7 @@ source ./common.sh
 source ./run.sh
 
 # The caller's arguments. The URL has `{arch}` for amd64 or arm64, and may be signed.
-release_url=$1 amd64_digest=$2 arm64_digest=$3 timeout_seconds=$4 config_uses_arc=$5
+release_url=$1 amd64_digest=$2 arm64_digest=$3 timeout_seconds=$4 config_uses_arc=$5 rejoins=$6
 
 saved_config=$state_folder/agent-config
 
@@ -42,10 +42,10 @@ has_arc_agent() {
   command -v azcmagent >/dev/null || [[ -e /opt/azcmagent ]]
 }
 
-# Only a reset clears what a failed start leaves. It also deletes our config, and any Arc agent.
-undo_failed_start() {
+# Only a reset clears what an earlier start has left. It also deletes our config, and any Arc agent.
+undo_earlier_start() {
   if [[ ! $config_uses_arc ]] && has_arc_agent; then
-    fail "An earlier start failed, and the agent's reset would also remove this host's Azure Arc agent, so it was not run." \
+    fail "The agent has to start afresh, but its reset would also remove this host's Azure Arc agent, so it was not run." \
       'Either run "aks-flex-node reset" on the host and connect it to Arc again, or stop systemd-nspawn@kube1 and delete' \
       '/var/lib/machines/kube1, /etc/systemd/system/systemd-nspawn@kube1.service.d and /etc/aks-flex-node/daemon-state.json.' \
       'Then run "pulumi up --refresh".'
@@ -56,14 +56,14 @@ undo_failed_start() {
   log_output "$agent_program" reset
   local code=$?
   restore_config || fail "The agent's config could not be put back after the reset."
-  ((code == 0)) || fail "An earlier start failed, and so did the reset after it; see $agent_log on the host."
+  ((code == 0)) || fail "The agent has to start afresh, but its reset failed; see $agent_log on the host."
 }
 
 start_agent() {
   local config=$agent_folder/config.json
   [[ -e $config ]] || fail "The agent's config is gone, as it is after a reset. Run \"pulumi up --refresh\"."
   install_agent
-  [[ -e $state_folder/joining ]] && has_leftovers && undo_failed_start
+  [[ $rejoins || -e $state_folder/joining ]] && has_leftovers && undo_earlier_start
   log_output "$agent_program" preflight --config "$config" || fail "The agent's preflight failed; see $agent_log on the host."
   { : >"$state_folder/joining" && rm -f "$state_folder/joined" && sync -f "$state_folder"; } || exit
   log_output "$agent_program" start --config "$config" ||
@@ -86,8 +86,10 @@ wait_for_certificate() {
 join_host() {
   take_agent_lock
   restore_config || fail "The agent's config could not be put back after a reset."
-  [[ -e $state_folder/joined ]] && is_started && return
-  if [[ -e $state_folder/joining ]]; then
+  [[ ! $rejoins && -e $state_folder/joined ]] && is_started && return
+  if [[ $rejoins ]]; then
+    start_agent
+  elif [[ -e $state_folder/joining ]]; then
     has_joined_late || start_agent
   else
     # A host that someone else has started is taken as it is, and never reset to try again.

@@ -1,8 +1,8 @@
-import { randomInt } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
 import { bootstrapManifests } from "../../core/cluster/manifests";
+import { newToken } from "../../core/cluster/token";
 import { readText } from "../../core/input/read";
 import { compile } from "../../core/compile/compile";
 import { refuse } from "../../core/basics/problems";
@@ -12,10 +12,6 @@ import { command, flag } from "../command";
 import { print, tell, warn } from "../output";
 
 const SCHEMA_HINT = "# yaml-language-server: $schema=node_modules/pulumi-aks-bootstrap/dist/schema.json";
-
-function randomText(length: number): string {
-  return Array.from({ length }, () => randomInt(36).toString(36)).join("");
-}
 
 export function initCommand(): CommandUnknownOpts {
   return command(
@@ -28,7 +24,7 @@ export function initCommand(): CommandUnknownOpts {
     .addOption(flag("--out <SPEC>", "a new file, readable by you alone (default: standard output)"))
     .action(({ kubeconfig, distro = "ubuntu", out }) => {
       const cluster = contractFromKubeconfig(readText(kubeconfig));
-      const bootstrapToken = cluster.bootstrapToken ?? `${randomText(6)}.${randomText(16)}`;
+      const bootstrapToken = cluster.bootstrapToken ?? newToken();
       const spec = { distro, contract: { ...cluster, bootstrapToken } };
       warn(compile(spec).warnings);
 

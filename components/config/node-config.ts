@@ -39,11 +39,10 @@ export class NodeConfig extends pulumi.ComponentResource {
   readonly #label: string;
   #customData: pulumi.Output<string> | undefined;
 
-  constructor(name: string, args: NodeConfigArgs, opts?: pulumi.ComponentResourceOptions);
   /** With `extends`, the files that it names may give what `args` leaves out. */
   constructor(
     name: string,
-    args: NodeConfigLayer & { readonly extends: string[] },
+    args: NodeConfigArgs | (NodeConfigLayer & { readonly extends: string[] }),
     opts?: pulumi.ComponentResourceOptions,
   );
   /** @internal */

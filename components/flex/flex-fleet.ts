@@ -68,6 +68,8 @@ export class FlexFleet extends pulumi.ComponentResource {
 
     explained(`FlexFleet "${name}"`, () => checkNodeNames(hosts));
 
+    // A percentage would make each host's state depend on how many others there are.
+    const fleet = { name, removedAtOnce: typeof maxUnavailable === "number" ? maxUnavailable : 1 };
     const nodes = new Map<string, FlexNode>();
     const former = formerIdentities(TYPE, name, opts);
     for (const [key, { formerName, ...host }] of hosts) {
@@ -75,7 +77,10 @@ export class FlexFleet extends pulumi.ComponentResource {
       const dependsOn = previous.flatMap((earlier) => nodes.get(earlier) ?? []);
       const renamed = formerName === undefined ? [] : [{ name: `${name}-${formerName}` }];
       const aliases = [...renamed, ...childAliases(former, `-${formerName ?? key}`)];
-      nodes.set(key, new FlexNode(`${name}-${key}`, { ...shared, ...host }, { parent: this, dependsOn, aliases }));
+      nodes.set(
+        key,
+        new FlexNode(`${name}-${key}`, { ...shared, ...host, fleet }, { parent: this, dependsOn, aliases }),
+      );
     }
     this.nodes = Object.fromEntries(nodes);
     this.registerOutputs();

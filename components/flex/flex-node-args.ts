@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { drainSchema } from "../../cluster/drain-options";
 import { agentVersion } from "../../host/agent/version";
 import { fields, matching, nonEmpty, seconds, url } from "../../core/spec/fields";
 import type { SpecInput } from "../../core/spec/schema";
 import { unitName } from "../../core/spec/unit-name";
 import type { ConnectionInput } from "../../host/connection";
+import type { ClusterAccess } from "../cluster/access";
 import type { Field } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
 
@@ -31,7 +33,18 @@ export const behaviourSchema = fields({
     timeoutSeconds: seconds().default(60),
   }).optional(),
   /**
-   * Installs the flex agent and joins the host, once; destroying then resets it. It needs `@pulumi/command`.
+   * How a Node is drained, by kubectl's rules. It needs `cluster`.
+   * @default pods that would lose data, or never come back, stop the drain
+   */
+  drain: drainSchema.optional(),
+  /**
+   * How long a change gets to reboot the host, pass its health check and have the Node Ready. Then the host undoes it.
+   * It counts with `cluster`, and for a change that reboots.
+   * @default 600
+   */
+  confirmTimeoutSeconds: seconds().optional(),
+  /**
+   * Installs the flex agent and joins the host, once; destroying then resets it. Without `cluster` it needs `@pulumi/command`.
    * @default the agent is yours to install and start
    */
   agent: fields({
@@ -70,8 +83,13 @@ export const behaviourSchema = fields({
      */
     joinTimeoutSeconds: seconds().default(300),
     /**
-     * A bash script, such as `kubectl drain …`, to run on this machine before the reset, which does not
-     * drain. It finds the host's address in `$AKS_BOOTSTRAP_HOST`. If it fails, nothing is reset.
+     * With `rejoin`, a new version of the agent or of Kubernetes drains the host, resets it and joins it again. It needs `cluster`.
+     * @default a host that has joined keeps its versions, and the preview warns
+     */
+    upgrade: z.literal("rejoin", 'must be "rejoin", or left out').optional(),
+    /**
+     * A bash script to run on this machine before a reset, such as `kubectl drain …` when there is no
+     * `cluster`. It finds the host's address in `$AKS_BOOTSTRAP_HOST`. If it fails, nothing is reset.
      * @default none
      */
     beforeReset: nonEmpty.optional(),
@@ -88,6 +106,13 @@ type ContractInput = NonNullable<SpecInput["contract"]>;
 export type FlexSharedArgs = { readonly [Key in keyof BehaviourInput]: Field<BehaviourInput[Key]> } & {
   /** What the host is given. With a contract, its provisioner must be named: `flex` or `custom`. */
   readonly config: NodeConfig;
+  /**
+   * The cluster of the host's Node, which is then drained, waited for and labelled. It needs `@kubernetes/client-node`.
+   * @default the cluster is never asked
+   */
+  readonly cluster?: ClusterAccess;
+  /** @internal */
+  readonly fleet?: { readonly name: string; readonly removedAtOnce: number };
 };
 
 /** An SSH connection, or `{ root }` for a folder on this machine. Any value may be an Output. */
@@ -98,7 +123,7 @@ export interface FlexHost {
   /** How to reach it: the SSH fields of `@pulumi/command`, or `{ root }` for a folder on this machine. */
   readonly connection: FlexConnection;
   /**
-   * The name of this host's Node in Kubernetes. It counts when the host joins.
+   * The name of this host's Node in Kubernetes. The host joins under it, and `cluster` looks for it.
    * @default the host's own name, in lower case
    */
   readonly nodeName?: Field<string>;

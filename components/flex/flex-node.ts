@@ -1,10 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { refuse, under } from "../../core/basics/problems";
 import { fieldAt, mapTree } from "../../core/basics/tree";
+import { configDigest } from "../../core/compile/identity";
 import { addressOf, parseConnection } from "../../host/connection";
 import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
+import { kubeconfigOf } from "../cluster/access";
+import { clusterInput } from "./cluster-input";
 import { explained, warnOn } from "../errors";
 import type { FlexNodeArgs } from "./flex-node-args";
 import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
@@ -42,13 +45,25 @@ export class FlexNode extends pulumi.ComponentResource {
   readonly skipped: pulumi.Output<string[]>;
   /** The host key that the node is held to. A folder has none. */
   readonly hostKey: pulumi.Output<string | undefined>;
+  /** What `aks-bootstrap status` shows for a Node that has this host's config. */
+  readonly configDigest: pulumi.Output<string>;
 
   constructor(name: string, args: FlexNodeArgs, opts: pulumi.ComponentResourceOptions = {}) {
     // The engine orders only resources that do something, so the files take over the dependencies.
     const { dependsOn, ...own } = opts;
     super(TYPE, name, {}, own);
     const label = `FlexNode "${name}"`;
-    const { config, connection: rawConnection, nodeName, labels, taints, unreachable = false, ...rawBehaviour } = args;
+    const {
+      config,
+      cluster,
+      fleet,
+      connection: rawConnection,
+      nodeName,
+      labels,
+      taints,
+      unreachable = false,
+      ...rawBehaviour
+    } = args;
     const hasAgent = args.agent !== undefined;
 
     const compiled = withHost(label, config, { nodeName, labels, taints }).then((spec) => {
@@ -59,7 +74,9 @@ export class FlexNode extends pulumi.ComponentResource {
     const connection = whenKnown(resolvedConnection, ({ value }) =>
       explained(label, () => readConnection(value, hasAgent)),
     );
-    const parsed = whenKnown(resolveInputs(rawBehaviour), (known) => explained(label, () => parseBehaviour(known)));
+    const parsed = whenKnown(resolveInputs(rawBehaviour), (known) =>
+      explained(label, () => parseBehaviour(known, cluster !== undefined)),
+    );
     const behaviour = parsed.actual;
     const hidden = parsed.apply((known) =>
       onceKnown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
@@ -72,6 +89,8 @@ export class FlexNode extends pulumi.ComponentResource {
       const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
       return isSecret ? pulumi.secret(addressOf(known)) : addressOf(known);
     });
+
+    const usesArc = evenIfUnknown(compiled, ({ actual }) => fieldAt(actual.spec, "provisioner", "arc") !== undefined);
 
     const files = new NodeFiles(
       name,
@@ -88,6 +107,9 @@ export class FlexNode extends pulumi.ComponentResource {
               behaviour.apply(({ agent }) => agent && { beforeReset: agent.beforeReset, release: releaseOf(agent) }),
             )
           : undefined,
+        cluster:
+          cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, usesArc, nodeName, fleet }),
+        confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : behaviour.confirmTimeoutSeconds,
         address: pulumi.output(address),
         files: shown.files,
         modes: shown.modes,
@@ -95,23 +117,24 @@ export class FlexNode extends pulumi.ComponentResource {
       },
       { parent: this, dependsOn, aliases: childAliases(formerIdentities(TYPE, name, opts)) },
     );
-    if (hasAgent && !unreachable) {
+    // With a cluster the join is a step of the rollout, which then waits for the Node.
+    if (hasAgent && !unreachable && !cluster) {
       const agent = behaviour.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
-      const usesArc = evenIfUnknown(compiled, ({ actual }) => fieldAt(actual.spec, "provisioner", "arc") !== undefined);
       const settings = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
       join(`${name}-join`, settings, connection.apply(requireSsh), files, this);
     }
     const sharedWarnings = config.compiled.then(({ compilation }) => compilation?.actual.warnings ?? []);
     warnOn(
       this,
-      behaviour.apply(async (known) => {
+      parsed.apply(async (known) => {
         const [{ compilation }, shared] = await Promise.all([compiled, sharedWarnings]);
         return compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [];
       }),
     );
 
+    this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
     this.changed = files.changed;
     this.skipped = files.skipped;
     this.hostKey = pulumi.unsecret(

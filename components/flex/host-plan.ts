@@ -1,9 +1,11 @@
 // A config and a FlexNode's own arguments, as the inputs of its provider.
 import { sha256 } from "../../core/basics/bytes";
+import { showMarks } from "../../core/basics/marks";
 import { refuse } from "../../core/basics/problems";
 import { secretsInText } from "../../core/basics/secret-text";
 import type { CompiledSpec } from "../../core/compile/compile";
 import { hostPlan } from "../../core/compile/delivery";
+import { kubeletRestarts } from "../../core/compile/kubelet-restart";
 import type { Compilation } from "../../core/compile/masked";
 import { parse } from "../../core/input/validate";
 import type { Action, Plan } from "../../core/plan/plan";
@@ -23,6 +25,7 @@ export interface ParsedBehaviour {
   readonly actual: Behaviour;
   readonly masked: Behaviour;
   readonly secrets: readonly string[];
+  readonly hasCluster: boolean;
 }
 
 /** How long to wait for an earlier run, beyond its health check. */
@@ -40,24 +43,27 @@ export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: bool
   if (hasAgent && provisioner?.kind !== "flex") refuse("needs a config with the flex provisioner", ["agent"]);
 }
 
-function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour): Plan {
+function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour, hasCluster: boolean): Plan {
   const plan = hostPlan(compiled);
   const restarts = [...new Set(restart)].map((subject): Action => ({ kind: "restart", subject }));
   return {
     ...plan,
-    actions: [...plan.actions, ...restarts],
+    actions: [...plan.actions, ...restarts, ...(hasCluster ? kubeletRestarts(compiled) : [])],
     healthCheck,
     lockTimeoutSeconds: healthCheck && healthCheck.timeoutSeconds + LOCK_SECONDS,
   };
 }
 
-export function parseBehaviour({ value, secretPaths }: Resolved): ParsedBehaviour {
+export function parseBehaviour({ value, secretPaths }: Resolved, hasCluster: boolean): ParsedBehaviour {
   const actual = parse(behaviourSchema, value);
+  if (actual.agent?.upgrade && !hasCluster)
+    refuse("needs cluster, to drain the host before its reset", ["agent", "upgrade"]);
   const { masked, secrets } = maskInput(behaviourSchema, value, secretPaths);
   return {
     actual,
     masked: parse(behaviourSchema, masked),
     secrets: [...Object.values(secrets), ...secretsInText(actual.agent?.beforeReset ?? "")],
+    hasCluster,
   };
 }
 
@@ -66,7 +72,19 @@ export function secretInputs(
   behaviour: ParsedBehaviour,
 ): Pick<Inputs, "plan" | "redact"> {
   const redact = new Set([...Object.values(secrets), ...behaviour.secrets]);
-  return { plan: packPlan(planOf(actual, behaviour.actual)), redact: [...redact].sort() };
+  return { plan: packPlan(planOf(actual, behaviour.actual, behaviour.hasCluster)), redact: [...redact].sort() };
+}
+
+/** These travel in the secret `cluster`, where a diff would not show them. */
+function showRollout({ masked: { drain, agent }, hasCluster }: ParsedBehaviour): Record<string, string> {
+  if (!hasCluster) return {};
+  const options = Object.entries(drain ?? {}).map(([name, value]): [string, unknown] => [`drain.${name}`, value]);
+  const shown = [...options, ["agent.version", agent?.version], ["agent.upgrade", agent?.upgrade]] as const;
+  return Object.fromEntries(
+    shown.flatMap(([name, value]) =>
+      value === undefined ? [] : [[name, showMarks(JSON.stringify(value).replace(/^"|"$/g, ""))]],
+    ),
+  );
 }
 
 /** A hotfix is only summed up here, since it would be stored for every host. The NodeConfig shows its lines. */
@@ -75,7 +93,7 @@ export function shownInputs(
   behaviour: ParsedBehaviour,
 ): Pick<Inputs, "files" | "modes" | "settings"> {
   const mask = maskerOf(compilation);
-  const plan = planOf(compilation.masked, behaviour.masked);
+  const plan = planOf(compilation.masked, behaviour.masked, behaviour.hasCluster);
   const hotfix = plan.sections.map(
     (section) =>
       `${showSection(section)}; ${section.files.length} files, ${sha256(section.files.map(encodeFile).join("")).slice(0, 12)}`,
@@ -83,6 +101,10 @@ export function shownInputs(
   return {
     files: byPath(plan.files, (file) => showContent(file, mask)),
     modes: byPath(plan.files, showMode),
-    settings: { ...showSettings(plan, mask), ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}) },
+    settings: {
+      ...showSettings(plan, mask),
+      ...showRollout(behaviour),
+      ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}),
+    },
   };
 }

@@ -4,7 +4,7 @@ import type { CompiledSpec } from "../../core/compile/compile";
 import { findFirstBootOnly } from "../../core/compile/first-boot";
 import { formatProblem, problemIf } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import type { Behaviour } from "./flex-node-args";
+import type { ParsedBehaviour } from "./host-plan";
 
 const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"];
 
@@ -12,7 +12,7 @@ const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"
 export function hostWarnings(
   compiled: CompiledSpec,
   shared: readonly Problem[],
-  { restart = [] }: Behaviour,
+  { actual: { restart = [], drain }, hasCluster }: ParsedBehaviour,
   hasNodeName: boolean,
 ): Problem[] {
   const { contract, provisioner } = compiled.spec;
@@ -32,7 +32,17 @@ export function hostWarnings(
         `restarts the host's own ${unit}, not the one in the worker's machine`,
       ),
     ),
-    ...problemIf(hasNodeName && !contract, ["nodeName"], "has no effect, because the config has no contract"),
+    ...problemIf(
+      hasNodeName && !contract && !hasCluster,
+      ["nodeName"],
+      "has no effect, because the config has no contract",
+    ),
+    ...problemIf(drain && !hasCluster, ["drain"], "has no effect without cluster"),
+    ...problemIf(
+      !hasCluster && compiled.plan.actions.some(({ kind }) => kind === "drain"),
+      ["cluster"],
+      "is not set, so a change that asks for a drain or a reboot goes ahead with no drain, under the Node's pods",
+    ),
     ...problemIf(
       provisioner?.kind === "custom" && isUnknownToAks,
       ["labels"],

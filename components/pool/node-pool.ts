@@ -2,9 +2,10 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Problem } from "../../core/basics/problems";
 import { problemIf } from "../../core/basics/problems";
 import { checkFirstBoot } from "../../core/compile/first-boot";
+import { configDigest } from "../../core/compile/identity";
 import { warnOn } from "../errors";
 import { loadCompute } from "../peers";
-import { evenIfUnknown } from "../config/compiled-config";
+import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import { nodeTemplate } from "./autoscaler";
 import { joinCluster } from "./join-cluster";
 import { readLive } from "./live";
@@ -45,6 +46,8 @@ export class NodePool extends pulumi.ComponentResource {
   readonly scaleSetName: pulumi.Output<string>;
   /** The principal of the system-assigned identity, if there is one. */
   readonly principalId: pulumi.Output<string | undefined>;
+  /** What `aks-bootstrap status` shows for an instance that has booted with the current config. */
+  readonly configDigest: pulumi.Output<string>;
 
   constructor(name: string, args: NodePoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("aks-bootstrap:index:NodePool", name, {}, opts);
@@ -99,6 +102,7 @@ export class NodePool extends pulumi.ComponentResource {
     this.scaleSetId = scaleSet.id;
     this.scaleSetName = scaleSet.name;
     this.principalId = scaleSet.identity.apply((identity) => identity?.principalId);
+    this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
     this.registerOutputs({ scaleSetId: this.scaleSetId, scaleSetName: this.scaleSetName });
   }
 }

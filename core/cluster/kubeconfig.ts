@@ -2,8 +2,9 @@ import { z } from "zod";
 import { decodeBase64 } from "../basics/bytes";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
+import type { ScalarRule } from "../input/yaml";
 import { formatProblem, refuse, under } from "../basics/problems";
-import type { Problem } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
 import { certificates } from "../spec/certificates";
 import { apiServer } from "../spec/contract";
 import { TOKEN } from "../basics/token";
@@ -56,7 +57,8 @@ function indexOf(list: readonly unknown[], name: unknown): number {
   return name === undefined ? -1 : list.findIndex((entry) => fieldAt(entry, "name") === name);
 }
 
-function readContract(value: unknown, warn: (warning: Problem) => void): KubeconfigContract {
+/** Where the current context's cluster is, and its user. */
+export function currentContext(value: unknown): { clusterPath: FieldPath; user: unknown } {
   const { "current-context": current, contexts, clusters, users } = parse(kubeconfigSchema, value);
   const context = fieldAt(contexts, indexOf(contexts, current), "context");
   if (!context && (current || clusters.length !== 1)) {
@@ -64,12 +66,26 @@ function readContract(value: unknown, warn: (warning: Problem) => void): Kubecon
   }
   const index = context ? indexOf(clusters, fieldAt(context, "cluster")) : 0;
   if (index < 0) refuse("lacks the cluster that the current context names", ["clusters"]);
-  const path = ["clusters", index, "cluster"];
+  return {
+    clusterPath: ["clusters", index, "cluster"],
+    user: fieldAt(users, indexOf(users, fieldAt(context, "user")), "user"),
+  };
+}
+
+/** The text may be base64, as Azure returns it. */
+export function kubeconfigDocument(text: string, file: string = "kubeconfig"): YamlDocument {
+  const asText: ScalarRule = (typed, resolved, path) =>
+    resolved === null ? undefined : path.at(-1) === "insecure-skip-tls-verify" ? resolved : typed;
+  return new YamlDocument(decodeBase64(text)?.toString() ?? text, file, asText);
+}
+
+function readContract(value: unknown, warn: (warning: Problem) => void): KubeconfigContract {
+  const { clusterPath: path, user } = currentContext(value);
   const cluster = under(path, () => parse(clusterSchema, fieldAt(value, ...path)));
   for (const [field, message] of Object.entries(DROPPED)) {
     if (fieldAt(value, ...path, field)) warn({ path: [...path, field], message });
   }
-  const token = fieldAt(users, indexOf(users, fieldAt(context, "user")), "user", "token");
+  const token = fieldAt(user, "token");
   return {
     apiServer: cluster.server,
     caCert: cluster["certificate-authority-data"],
@@ -87,6 +103,6 @@ function printWarning(warning: Problem): void {
  */
 export function contractFromKubeconfig(text: string, options: KubeconfigOptions = {}): KubeconfigContract {
   const { onWarning = printWarning } = options;
-  const document = new YamlDocument(decodeBase64(text)?.toString() ?? text, "kubeconfig");
+  const document = kubeconfigDocument(text);
   return document.interpret((value) => readContract(value, (warning) => onWarning(document.locate(warning))));
 }

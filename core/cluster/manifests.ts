@@ -42,7 +42,11 @@ const argumentsSchema = z.object({
   flexAgent: z.boolean().default(true),
 });
 
-function binding(name: string, role: string, group: string): KubernetesObject {
+interface Binding extends KubernetesObject {
+  readonly roleRef: { readonly apiGroup: string; readonly kind: string; readonly name: string };
+}
+
+function binding(name: string, role: string, group: string): Binding {
   return {
     apiVersion: `${RBAC}/v1`,
     kind: "ClusterRoleBinding",
@@ -52,29 +56,36 @@ function binding(name: string, role: string, group: string): KubernetesObject {
   };
 }
 
+export function tokenSecret(token: string, { expiry, flexAgent = true }: BootstrapManifestsOptions): KubernetesObject {
+  const [id = "", secret] = token.split(".");
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system", labels: { ...AKS_LABEL } },
+    type: "bootstrap.kubernetes.io/token",
+    stringData: {
+      "token-id": id,
+      "token-secret": secret,
+      "usage-bootstrap-authentication": "true",
+      "auth-extra-groups": flexAgent ? `${GROUP},${FLEX_GROUP}` : GROUP,
+      ...(expiry ? { expiration: expiry } : {}),
+    },
+  };
+}
+
+export function tokenBindings(id: string): Binding[] {
+  return [
+    binding(`aks-bootstrap-${id}-request`, "system:node-bootstrapper", GROUP),
+    binding(`aks-bootstrap-${id}-approve`, `${CSR_ROLE}:nodeclient`, GROUP),
+    binding(`aks-bootstrap-${id}-renew`, `${CSR_ROLE}:selfnodeclient`, "system:nodes"),
+  ];
+}
+
 /**
  * The Secret and the role bindings that let a token join nodes, and let nodes renew their certificates.
  * All are named by the token's id, so two tokens can overlap during a rotation. The Secret holds the token.
  */
 export function bootstrapManifests(token: string, options: BootstrapManifestsOptions = {}): KubernetesObject[] {
   const valid = parse(argumentsSchema, { token, ...options });
-  const [id = "", secret] = valid.token.split(".");
-  return [
-    {
-      apiVersion: "v1",
-      kind: "Secret",
-      metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system", labels: { ...AKS_LABEL } },
-      type: "bootstrap.kubernetes.io/token",
-      stringData: {
-        "token-id": id,
-        "token-secret": secret,
-        "usage-bootstrap-authentication": "true",
-        "auth-extra-groups": valid.flexAgent ? `${GROUP},${FLEX_GROUP}` : GROUP,
-        ...(valid.expiry ? { expiration: valid.expiry } : {}),
-      },
-    },
-    binding(`aks-bootstrap-${id}-request`, "system:node-bootstrapper", GROUP),
-    binding(`aks-bootstrap-${id}-approve`, `${CSR_ROLE}:nodeclient`, GROUP),
-    binding(`aks-bootstrap-${id}-renew`, `${CSR_ROLE}:selfnodeclient`, "system:nodes"),
-  ];
+  return [tokenSecret(valid.token, valid), ...tokenBindings(valid.token.slice(0, 6))];
 }

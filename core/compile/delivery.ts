@@ -1,10 +1,13 @@
 // One compiled spec gives a slightly different plan for each way that it travels.
+import { SETUP_ANNOUNCE } from "../../applier/text";
+import { shellQuote } from "../basics/formats";
 import { UNITS } from "../basics/node-paths";
 import { throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import type { Download, Plan } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import type { CompiledSpec } from "./compile";
+import { configDigest, nodeNameOf } from "./identity";
 import { POOL_FACTS } from "./provisioners/aks";
 
 const DOWNLOAD_SECONDS = 20;
@@ -52,8 +55,18 @@ function downloadOf({ hotfix, provisioner }: Spec): Download | undefined {
   };
 }
 
+/** A flex worker keeps its certificate inside its machine, and has not been started by a first boot. */
+function announceScript({ spec, plan }: CompiledSpec): string | undefined {
+  const { contract, provisioner } = spec;
+  if (!contract || provisioner?.kind === "flex") return undefined;
+  const certificates = contract.kubeletFlags["cert-dir"] ?? "/var/lib/kubelet/pki";
+  const args = [contract.apiServer, configDigest(plan), certificates, nodeNameOf(spec) ?? ""];
+  return `set -- ${args.map(shellQuote).join(" ")}\n${SETUP_ANNOUNCE}`;
+}
+
 /** For custom data: one distro's hotfix, by its delivery. */
-export function bootPlan({ spec, plan, hotfix }: CompiledSpec): Plan {
+export function bootPlan(compiled: CompiledSpec): Plan {
+  const { spec, plan, hotfix } = compiled;
   const { actions, ...rest } = beforeFirstStart(plan);
   return {
     ...rest,
@@ -63,5 +76,6 @@ export function bootPlan({ spec, plan, hotfix }: CompiledSpec): Plan {
       .map((action) => (action.kind === "setup" ? { ...action, paths: undefined } : action)),
     hotfix: plan.hotfix && { ...plan.hotfix, download: downloadOf(spec) },
     sections: hotfix.delivered ? [hotfix.delivered] : [],
+    announce: announceScript(compiled),
   };
 }

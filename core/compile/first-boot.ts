@@ -6,7 +6,10 @@ import type { FileSpec } from "../spec/files";
 import type { CompiledSpec } from "./compile";
 
 /** What only a first boot gets wrong. `admin` is the account that Azure makes, after our files are written. */
-export function checkFirstBoot({ spec: { files, provisioner, distro } }: CompiledSpec, admin?: string): Findings {
+export function checkFirstBoot(
+  { spec: { files, units = [], provisioner, distro } }: CompiledSpec,
+  admin?: string,
+): Findings {
   const account = admin ?? (provisioner?.kind === "aks" ? provisioner.adminUsername : undefined) ?? "azureuser";
   const way = usesIgnition(distro)
     ? "from a unit that starts later"
@@ -28,6 +31,15 @@ export function checkFirstBoot({ spec: { files, provisioner, distro } }: Compile
       ),
     ],
     warnings: [
+      ...Object.entries({ files, units }).flatMap(([field, list]) =>
+        list.flatMap(({ onChange }, index) =>
+          problemIf(
+            onChange?.reboot,
+            [field, index, "onChange", "reboot"],
+            "is not done at a first boot, so a new node has this in effect only once it has rebooted",
+          ),
+        ),
+      ),
       ...each(
         (file) => /^\/home\/[^/]+\//.test(file.path) && !isInHome(file) && file.owner === undefined,
         "path",

@@ -41,10 +41,5 @@ export function contributeOnChange(
         problemIf(isOff(unit), at("restart", index), "would start a unit that this spec masks or disables"),
       ),
     ],
-    warnings: problemIf(
-      drain,
-      at(reboot ? "reboot" : "drain"),
-      "is only reported for now; drain the node, and reboot it if need be, yourself",
-    ),
   };
 }

@@ -121,6 +121,14 @@ export interface Owner {
   readonly isLeaving?: boolean;
 }
 
+/** Keeps a change's journal open until it is confirmed. */
+export interface Hold {
+  /** Letters, digits and `-`. */
+  readonly id: string;
+  /** How long the node waits before it rolls itself back, counted anew after a reboot. */
+  readonly seconds: number;
+}
+
 export interface Plan<File extends StreamFile = StreamFile> {
   readonly files: readonly File[];
   readonly units: readonly PlanUnit[];
@@ -135,7 +143,12 @@ export interface Plan<File extends StreamFile = StreamFile> {
   readonly lockTimeoutSeconds?: number;
   /** The text of the unit that rolls an open transaction back at boot. */
   readonly recoveryUnit?: string;
+  readonly hold?: Hold;
+  /** A script that a first boot ends with, to tell the cluster what the node has. */
+  readonly announce?: string;
 }
+
+export type OwnedPlan = Plan & { readonly owner: Owner };
 
 export const EMPTY_PLAN: Plan<never> = { files: [], units: [], actions: [], requirements: [], sections: [] };
 

@@ -21,6 +21,8 @@ export const RECORD_NAMES = [
   "check-timeout",
   "lock-timeout",
   "recovery-unit",
+  "hold",
+  "announce",
   "owner-id",
   "owner-name",
   "former-owner",
@@ -37,7 +39,7 @@ function curlConfig({ proxy, noProxy }: Download): string | undefined {
 
 /** A list gives a record for each item, and a switch gives one when it is on. */
 export function toRecords(plan: Plan): PlanRecord[] {
-  const { hotfix, controller, healthCheck, owner } = plan;
+  const { hotfix, controller, healthCheck, owner, hold } = plan;
   const download = hotfix?.download;
   const values: Record<RecordName, string | number | boolean | readonly string[] | undefined> = {
     "image-version": hotfix?.imageVersion,
@@ -63,6 +65,8 @@ export function toRecords(plan: Plan): PlanRecord[] {
     "check-timeout": healthCheck?.timeoutSeconds,
     "lock-timeout": plan.lockTimeoutSeconds,
     "recovery-unit": plan.recoveryUnit,
+    hold: hold && `${hold.id} ${hold.seconds}`,
+    announce: plan.announce,
     "owner-id": owner?.id,
     "owner-name": owner?.name,
     "former-owner": owner?.formerNames,
@@ -110,6 +114,8 @@ export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" 
     })),
     lockTimeoutSeconds: when("lock-timeout", Number),
     recoveryUnit: one("recovery-unit"),
+    hold: when("hold", (value) => ({ id: value.replace(/ .*/, ""), seconds: Number(value.replace(/.* /, "")) })),
+    announce: one("announce"),
   };
 }
 

@@ -19,6 +19,7 @@ export const REPORT_CODES = [
   // The owner had no file on this host, so it is new to us or has been rebuilt.
   "first-claim",
   "taken-over",
+  "held",
   // Why a plan is refused.
   "unreadable",
   "locked",
@@ -30,6 +31,7 @@ export const REPORT_CODES = [
   "missing-unit",
   "no-account",
   "no-download",
+  "not-held",
   // Why there is no hotfix.
   "no-hotfix",
   "image-unknown",
@@ -44,7 +46,7 @@ export interface ReportLine {
   readonly action: (typeof ACTIONS)[number] | "message";
   /** A path, a unit or a step. */
   readonly subject: string;
-  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`, and after `action` the kind of script, or `start`, `queue`, `stop`, `restart` or `reload`. */
+  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`, and after `action` the kind of script, or `start`, `queue`, `stop`, `restart`, `reload`, `drain` or `reboot`. */
   readonly reason: string;
   readonly code?: ReportCode;
 }
@@ -84,4 +86,9 @@ export function parseReport(output: string): Report | undefined {
 
 export function hasCode({ lines }: Report, code: ReportCode): boolean {
   return lines.some((line) => line.code === code);
+}
+
+/** Whether the change calls for this action. It says so only of a plan that has a `hold`. */
+export function callsFor({ lines }: Report, kind: "drain" | "reboot"): boolean {
+  return lines.some(({ action, reason }) => action === "action" && reason === kind);
 }

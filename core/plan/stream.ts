@@ -52,10 +52,14 @@ export function digestOf(file: StreamFile): string {
   return "steps" in file ? file.digest : sha256(file.content);
 }
 
+/** root's number is known even in a folder that has no accounts yet. */
+export function encodeOwner({ owner }: StreamFile): string | undefined {
+  return owner?.replace(/(^|:)root(?=:|$)/g, (_root, start: string) => `${start}0`);
+}
+
 export function encodeFile(file: StreamFile): string {
   const fields = [Number(file.mode), digestOf(file), escape(file.path), ...encodeData(file), file.before ?? "any"];
-  // root's number is known even in a folder that has no accounts yet.
-  const owner = file.owner?.replace(/(^|:)root(?=:|$)/g, (_root, start: string) => `${start}0`);
+  const owner = encodeOwner(file);
   if (owner !== undefined || file.hasDefaultMode)
     fields.push(owner ?? NO_OWNER, file.hasDefaultMode ? "default" : "chosen");
   return `#${file.kind}\t${fields.join("\t")}\n`;

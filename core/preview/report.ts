@@ -33,8 +33,13 @@ function describeOutcome(report: Report): string {
   return outcomes[report.exitCode] ?? `The applier ended with exit code ${report.exitCode}.`;
 }
 
-export function describeFailure(report: Report): string {
+/** What a failed run has said, without its outcome. */
+export function describeDetails(report: Report): string {
   const details = report.lines.filter(({ action }) => action !== "unchanged").map(formatLine);
   const printed = report.scriptOutput.trimEnd().split("\n").slice(-CHECK_LINES_SHOWN).join("\n");
-  return [describeOutcome(report), ...details, printed && `The script printed:\n${printed}`].filter(Boolean).join("\n");
+  return [...details, printed && `The script printed:\n${printed}`].filter(Boolean).join("\n");
+}
+
+export function describeFailure(report: Report): string {
+  return [describeOutcome(report), describeDetails(report)].filter(Boolean).join("\n");
 }

@@ -31,12 +31,12 @@ const schema = fields({
    */
   run: script.optional(),
   /**
-   * Whether the change needs the node drained first. For now that is reported, and left to you.
+   * Whether to drain the node first. That takes a `cluster`, and without one it only warns.
    * @default false, or true with `reboot`
    */
   drain: z.boolean().optional(),
   /**
-   * Whether the change needs a reboot. For now that is reported, and left to you.
+   * Whether to reboot a running host after the change. A first boot does not.
    * @default false
    */
   reboot: z.boolean().optional(),

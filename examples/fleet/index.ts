@@ -1,17 +1,18 @@
 // Three hosts behind a bastion, joined as flex nodes. A change reaches edge-1 first.
 import * as pulumi from "@pulumi/pulumi";
-import { FlexFleet, NodeConfig } from "pulumi-aks-bootstrap";
+import { BootstrapToken, FlexFleet, NodeConfig } from "pulumi-aks-bootstrap";
 
 const settings = new pulumi.Config();
 const login = { user: "ops", privateKey: settings.requireSecret("sshKey") };
 const proxy = { ...login, host: "bastion.example.com" };
+const cluster = { kubeconfig: settings.requireSecret("kubeconfig") };
 
 const config = new NodeConfig("edge", {
   distro: "ubuntu",
   contract: {
     apiServer: settings.require("apiServer"),
     caCert: settings.require("caCert"),
-    bootstrapToken: settings.requireSecret("bootstrapToken"),
+    bootstrapToken: new BootstrapToken("edge", { cluster, rotateAfterDays: 90 }).token,
     kubernetesVersion: "1.34.3",
   },
   provisioner: { kind: "flex", clusterResourceId: settings.require("clusterResourceId") },
@@ -20,6 +21,8 @@ const config = new NodeConfig("edge", {
 
 const fleet = new FlexFleet("edge", {
   config,
+  cluster,
+  drain: { deleteEmptyDirData: true },
   hosts: {
     "edge-1": { ...login, proxy, host: "edge-1.example.com" },
     "edge-2": { ...login, proxy, host: "edge-2.example.com" },
@@ -30,7 +33,7 @@ const fleet = new FlexFleet("edge", {
   agent: {
     version: settings.require("agentVersion"),
     sha256: settings.require("agentSha256"),
-    beforeReset: 'kubectl drain "${AKS_BOOTSTRAP_HOST%%.*}" --ignore-daemonsets --delete-emptydir-data',
+    upgrade: "rejoin",
   },
   // The first check runs before the join, when there is no agent yet.
   healthCheck: { command: "[ ! -e /etc/aks-flex-node/daemon-state.json ] || systemctl is-active aks-flex-node-agent" },

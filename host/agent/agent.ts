@@ -1,11 +1,11 @@
-// Asking after a host's flex agent, and resetting it.
+// Asking after a host's flex agent, joining with it, and resetting it.
 import { shellQuote } from "../../core/basics/formats";
 import { maskFragments } from "../../core/preview/secrets";
 import { UnsettledError } from "../errors";
 import { runLocally } from "../transports/local";
 import type { Transport } from "../transports/transport";
-import { parseJoinStatus, PROBE_SCRIPT, RESET_SCRIPT } from "./scripts";
-import type { JoinStatus } from "./scripts";
+import { joinScript, parseJoinStatus, PROBE_SCRIPT, RESET_SCRIPT } from "./scripts";
+import type { Join, JoinStatus } from "./scripts";
 
 /** A user's script that runs on this machine before a reset. */
 export interface BeforeReset {
@@ -16,6 +16,10 @@ export interface BeforeReset {
 }
 
 const OUTPUT_SHOWN = 4096;
+
+export function hasLeft(status: JoinStatus | undefined): boolean {
+  return status === "reset" || status === "broken";
+}
 
 export async function joinStatus(transport: Transport): Promise<JoinStatus> {
   // No agent runs in a folder.
@@ -29,7 +33,7 @@ export async function joinStatus(transport: Transport): Promise<JoinStatus> {
   return status;
 }
 
-async function runBeforeReset({ script, host, secrets }: BeforeReset): Promise<void> {
+export async function runBeforeReset({ script, host, secrets }: BeforeReset): Promise<void> {
   const { exitCode, stdout, stderr } = await runLocally(
     `export AKS_BOOTSTRAP_HOST=${shellQuote(host)}\neval ${shellQuote(script)} </dev/null\n`,
   );
@@ -38,10 +42,13 @@ async function runBeforeReset({ script, host, secrets }: BeforeReset): Promise<v
   throw new Error(`agent.beforeReset failed, so the node was not reset:\n${output}`);
 }
 
-export async function resetAgent(transport: Transport, beforeReset: BeforeReset | undefined): Promise<void> {
-  const status = await joinStatus(transport);
-  if (status === "none" || status === "foreign") return;
-  if (beforeReset && status !== "reset") await runBeforeReset(beforeReset);
+/** Does nothing on a host that has joined, unless it `rejoins`: then the new release is downloaded before the reset. */
+export async function joinAgent(transport: Transport, join: Join, rejoins: boolean): Promise<void> {
+  const { exitCode, stderr } = await transport.run(joinScript(join, "", rejoins));
+  if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the join");
+}
+
+export async function resetAgent(transport: Transport): Promise<void> {
   const { exitCode, stderr } = await transport.run(RESET_SCRIPT);
   if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the reset");
 }

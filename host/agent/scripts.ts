@@ -15,8 +15,9 @@ export interface Join {
 export function joinScript(
   { url, amd64 = "", arm64 = "", timeoutSeconds, usesArc }: Join,
   installation: string,
+  rejoins: boolean = false,
 ): string {
-  const args = [url, amd64, arm64, String(timeoutSeconds), usesArc ? "1" : ""];
+  const args = [url, amd64, arm64, String(timeoutSeconds), usesArc ? "1" : "", rejoins ? "1" : ""];
   return `# installation ${installation}\nset -- ${args.map(shellQuote).join(" ")}\n${AGENT_JOIN}`;
 }
 

@@ -12,3 +12,11 @@ export interface Transport {
   run(script: string): Promise<ScriptResult>;
   close(): void;
 }
+
+/** A node that can be reached again, after a reboot or to see that a change has not locked us out. */
+export interface Machine {
+  /** The latest connection. */
+  readonly transport: Transport;
+  /** Closes that one, and tries once to open another. */
+  reconnect(): Promise<void>;
+}

@@ -15,7 +15,7 @@ import { Guest, IMAGE_ROOT, KUBERNETES, service } from "./guest";
 const SERVER = "https://127.0.0.1:6443";
 const KUBECTL = `kubectl --server ${SERVER} --certificate-authority /lab/ca.crt --token admin`;
 
-const IMAGE = "lab.test/busybox:1";
+export const IMAGE = "lab.test/busybox:1";
 const CONTROLLERS =
   "csrapproving,csrsigning,deployment,replicaset,daemonset,disruption,serviceaccount,nodelifecycle," +
   "garbagecollector,root-ca-cert-publisher";
@@ -66,7 +66,7 @@ function runtime(): Tree {
 }
 
 /** A pod that fits only the sample's labels and taint, and is ready once it serves a page. */
-const DEPLOYMENT = {
+export const DEPLOYMENT = {
   apiVersion: "apps/v1",
   kind: "Deployment",
   metadata: { name: "web" },
@@ -78,6 +78,7 @@ const DEPLOYMENT = {
         nodeSelector: { team: "ml" },
         tolerations: [{ key: "sku", value: "gpu", effect: "NoSchedule" }],
         automountServiceAccountToken: false,
+        terminationGracePeriodSeconds: 1,
         containers: [
           {
             name: "web",
@@ -99,41 +100,53 @@ const DEPLOYMENT = {
   },
 };
 
-export function labCluster() {
-  const { key, cert } = selfSigned();
-  const accountKey = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({
-    type: "pkcs1",
-    format: "pem",
-  });
-  const daemon = (command: string) => service(`exec /kubernetes/bin/${command}`, "Restart=always\nRestartSec=1");
+/** The control plane's files, which belong in `folder`. */
+export function controlPlaneFiles(folder: string, address: string) {
+  const { key, cert } = selfSigned(address);
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   const admin = {
-    clusters: [{ name: "c", cluster: { server: SERVER, "certificate-authority": "/lab/ca.crt" } }],
+    clusters: [
+      { name: "c", cluster: { server: `https://${address}:6443`, "certificate-authority": `${folder}/ca.crt` } },
+    ],
     users: [{ name: "u", user: { token: "admin" } }],
     contexts: [{ name: "x", context: { cluster: "c", user: "u" } }],
     "current-context": "x",
   };
-  const tree: Tree = {
-    "/lab/ca.crt": cert,
-    "/lab/ca.key": key,
-    "/lab/account.key": accountKey,
-    "/lab/tokens.csv": "admin,admin,admin,system:masters\n",
-    "/lab/admin.json": JSON.stringify(admin),
+  return {
+    "ca.crt": cert,
+    "ca.key": key,
+    "account.key": privateKey.export({ type: "pkcs1", format: "pem" }),
+    "tokens.csv": "admin,admin,admin,system:masters\n",
+    "admin.json": JSON.stringify(admin),
+  };
+}
+
+export const controlPlaneCommands = (folder: string, data: string) => ({
+  etcd: `etcd --data-dir ${data} --unsafe-no-fsync`,
+  api:
+    "kube-apiserver --etcd-servers http://127.0.0.1:2379 --enable-bootstrap-token-auth --authorization-mode Node,RBAC " +
+    "--enable-admission-plugins NodeRestriction --advertise-address 198.18.0.1 --endpoint-reconciler-type none " +
+    `--tls-cert-file ${folder}/ca.crt --tls-private-key-file ${folder}/ca.key --client-ca-file ${folder}/ca.crt ` +
+    `--token-auth-file ${folder}/tokens.csv --service-account-issuer lab --service-account-key-file ${folder}/account.key ` +
+    `--service-account-signing-key-file ${folder}/account.key`,
+  controllers:
+    `kube-controller-manager --kubeconfig ${folder}/admin.json --controllers ${CONTROLLERS} --leader-elect=false ` +
+    `--cluster-signing-cert-file ${folder}/ca.crt --cluster-signing-key-file ${folder}/ca.key --root-ca-file ${folder}/ca.crt`,
+  scheduler: `kube-scheduler --kubeconfig ${folder}/admin.json --leader-elect=false`,
+});
+
+export const KUBELET_FLAGS = {
+  "container-runtime-endpoint": "unix:///run/containerd/containerd.sock",
+  "cgroups-per-qos": false,
+  "enforce-node-allocatable": "",
+  "fail-swap-on": false,
+  "eviction-hard": "memory.available<500Mi,nodefs.inodesFree<5%",
+};
+
+/** A guest, or a kind of guest, that can run pods, and has a kubelet at /opt/bin. */
+export function nodeGuest<Kind extends Guest>(more: Tree, kind: new (tree: Tree, binds) => Kind = Guest) {
+  const tree = {
     ...runtime(),
-    "/etc/systemd/system/lab-etcd.service": daemon("etcd --data-dir /run/etcd"),
-    "/etc/systemd/system/lab-api.service": daemon(
-      "kube-apiserver --etcd-servers http://127.0.0.1:2379 --enable-bootstrap-token-auth --authorization-mode Node,RBAC " +
-        "--enable-admission-plugins NodeRestriction --advertise-address 198.18.0.1 --endpoint-reconciler-type none " +
-        "--tls-cert-file /lab/ca.crt --tls-private-key-file /lab/ca.key --client-ca-file /lab/ca.crt " +
-        "--token-auth-file /lab/tokens.csv --service-account-issuer lab --service-account-key-file /lab/account.key " +
-        "--service-account-signing-key-file /lab/account.key",
-    ),
-    "/etc/systemd/system/lab-controllers.service": daemon(
-      `kube-controller-manager --kubeconfig /lab/admin.json --controllers ${CONTROLLERS} --leader-elect=false ` +
-        "--cluster-signing-cert-file /lab/ca.crt --cluster-signing-key-file /lab/ca.key --root-ca-file /lab/ca.crt",
-    ),
-    "/etc/systemd/system/lab-scheduler.service": daemon(
-      "kube-scheduler --kubeconfig /lab/admin.json --leader-elect=false",
-    ),
     // kubelet would try to set these machine-wide values, and the guest's /proc/sys must stay read-only.
     "/lab/1": "1\n",
     "/lab/10": "10\n",
@@ -141,33 +154,33 @@ export function labCluster() {
       "ln -sf /dev/null /dev/kmsg; cd /proc/sys; mount --bind /lab/1 vm/overcommit_memory; " +
         "mount --bind /lab/10 kernel/panic; mount --bind /lab/1 kernel/panic_on_oops",
     )}`,
+    "/opt/bin/.keep": "",
   };
+  const guest = new kind({ ...tree, ...more }, { "/kubernetes": KUBERNETES, "/var/lib/containerd": scratch() });
+  fs.symlinkSync("/kubernetes/bin/kubelet", `${guest.root}/opt/bin/kubelet`);
+  return guest.enable("lab-kernel");
+}
 
+/** A cluster of one guest, which runs the control plane too. */
+export function labCluster() {
+  const files = controlPlaneFiles("/lab", "127.0.0.1");
+  const daemons = Object.entries(controlPlaneCommands("/lab", "/run/etcd"));
+  const tree: Tree = Object.fromEntries([
+    ...Object.entries(files).map(([name, content]) => [`/lab/${name}`, content]),
+    ...daemons.map(([name, command]) => [
+      `/etc/systemd/system/lab-${name}.service`,
+      service(`exec /kubernetes/bin/${command}`, "Restart=always\nRestartSec=1"),
+    ]),
+  ]);
   return {
     contract: {
       ...contract,
       apiServer: SERVER,
-      caCert: cert,
-      kubeletFlags: {
-        "node-ip": "127.0.0.1",
-        "hostname-override": "lab-node",
-        "container-runtime-endpoint": "unix:///run/containerd/containerd.sock",
-        "cgroups-per-qos": false,
-        "enforce-node-allocatable": "",
-        "fail-swap-on": false,
-        "eviction-hard": "memory.available<500Mi,nodefs.inodesFree<5%",
-      },
+      caCert: files["ca.crt"],
+      kubeletFlags: { "node-ip": "127.0.0.1", "hostname-override": "lab-node", ...KUBELET_FLAGS },
     },
-
-    /** A guest, or a kind of guest, that runs the control plane and has a kubelet at /opt/bin. */
-    guest<Kind extends Guest>(more: Tree, kind: new (tree: Tree, binds) => Kind = Guest) {
-      const guest = new kind(
-        { ...tree, ...more, "/opt/bin/.keep": "" },
-        { "/kubernetes": KUBERNETES, "/var/lib/containerd": scratch() },
-      );
-      fs.symlinkSync("/kubernetes/bin/kubelet", `${guest.root}/opt/bin/kubelet`);
-      return guest.enable("lab-etcd", "lab-api", "lab-controllers", "lab-scheduler", "lab-kernel");
-    },
+    guest: <Kind extends Guest>(more: Tree, kind?: new (tree: Tree, binds) => Kind) =>
+      nodeGuest({ ...tree, ...more }, kind).enable(...daemons.map(([name]) => `lab-${name}`)),
   };
 }
 

@@ -48,6 +48,8 @@ export function cloudInit(spec, instance = "vm-1"): Tree {
 export const service = (command: string, more = "Type=oneshot\nRemainAfterExit=yes") =>
   `[Service]\n${more}\nExecStart=/bin/bash -c '${command}'\n[Install]\nWantedBy=multi-user.target\n`;
 
+const REBOOT_CODE = 133;
+
 let links = 0;
 
 export class Guest {
@@ -59,6 +61,9 @@ export class Guest {
   private readonly name = `aks${randomBytes(4).toString("hex")}`;
   private nspawn?: ReturnType<typeof start>;
   private pid = "";
+  private restarting?: Promise<unknown>;
+  /** How often it has rebooted by itself. */
+  reboots = 0;
   private hasNetworkSysctls = false;
 
   constructor(
@@ -86,6 +91,12 @@ export class Guest {
 
   enable(...units: string[]) {
     execFileSync("systemctl", ["--root", this.root, "enable", ...units], { stdio: "pipe" });
+    return this;
+  }
+
+  /** A route to one address of the tests' own namespace. */
+  routeTo(address: string) {
+    execFileSync("ip", ["-n", this.name, "route", "add", `${address}/32`, "via", this.hostAddress]);
     return this;
   }
 
@@ -126,6 +137,13 @@ export class Guest {
     const env = { ...process.env, SYSTEMD_NSPAWN_API_VFS_WRITABLE: this.hasNetworkSysctls ? "network" : "no" };
     const nspawn = (this.nspawn = start("unshare", ["-m", "bash", "-c", script, "-", ...args], { env }));
     Guest.running.add(this);
+    // nspawn leaves the second half of a reboot to whoever started it.
+    void nspawn.result.then(({ code }) => {
+      if (code !== REBOOT_CODE || this.nspawn !== nspawn) return;
+      this.pid = "";
+      this.reboots++;
+      this.restarting = this.cleanUp().then(() => this.start());
+    });
     this.pid = await until("the guest's systemd", async () => {
       if (nspawn.child.exitCode !== null) assert.fail((await nspawn.result).output);
       const children = read(`/proc/${nspawn.child.pid}/task/${nspawn.child.pid}/children`).split(" ");
@@ -163,13 +181,19 @@ export class Guest {
 
   /** Ends the guest as a power cut would, with no time to finish anything. */
   async stop() {
-    if (!this.nspawn) return;
-    if (this.pid) process.kill(Number(this.pid), "SIGKILL");
-    else this.nspawn.child.kill();
-    await this.nspawn.result;
+    await this.restarting;
+    const { nspawn } = this;
+    if (!nspawn) return;
     this.nspawn = undefined;
-    this.pid = "";
+    if (this.pid) process.kill(Number(this.pid), "SIGKILL");
+    else nspawn.child.kill();
+    await nspawn.result;
     Guest.running.delete(this);
+    await this.cleanUp();
+  }
+
+  private async cleanUp() {
+    this.pid = "";
     for (const path of CGROUPS) await must("find", [`${path}/${this.name}`, "-depth", "-type", "d", "-delete"]);
   }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { renderCustomData } from "../../core";
 import { applierInput } from "../../core/plan/invocation";
+import type { HoldStep, RunMode } from "../../core/plan/invocation";
 import { compile } from "../../core/compile/compile";
 import { imagePlan } from "../../core/compile/delivery";
 import type { Plan } from "../../core/plan/plan";
@@ -42,7 +43,7 @@ export async function withReport(running: ReturnType<typeof run>) {
   return { ...result, lines, scriptOutput };
 }
 
-export function applyStream(root: string, stream: string, options: RunOptions & { mode?: "apply" | "dry-run" } = {}) {
+export function applyStream(root: string, stream: string, options: RunOptions & { mode?: RunMode | HoldStep } = {}) {
   return withReport(
     run("bash", ["--norc", "-s"], { input: applierInput(options.mode ?? "apply", root, stream), ...options }),
   );

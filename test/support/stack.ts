@@ -7,7 +7,7 @@ import { read, scratch, TOP, write } from "./files";
 import { start } from "./processes";
 
 const PRELUDE = `const pulumi = require("@pulumi/pulumi");
-const { NodeConfig, NodePool, FlexNode, FlexFleet } = require("pulumi-aks-bootstrap");
+const { BootstrapToken, NodeConfig, NodePool, FlexNode, FlexFleet } = require("pulumi-aks-bootstrap");
 const given = require("./given.json");
 `;
 

@@ -39,6 +39,7 @@ const CHANGE = {
 
 export const GOOD_PLAN = streamOf(CHANGE, { ...OWNER, ...checkedBy("true") });
 export const UNHEALTHY_PLAN = streamOf(CHANGE, { ...OWNER, ...checkedBy("false") });
+export const HELD_PLAN = streamOf(CHANGE, { ...OWNER, hold: { id: "sweep", seconds: 60 } });
 /** Changes nothing, so running it only recovers. */
 export const EMPTY_PLAN = streamOf({});
 
@@ -82,11 +83,11 @@ export class Sweep {
   }
 
   /** Runs a plan with a fault at step `at`. `struck` is false once the run has fewer steps. */
-  async strike(root: string, stream: string, fault: string, at: number, env = {}) {
+  async strike(root: string, stream: string, fault: string, at: number, env = {}, mode = "apply") {
     const log = join(scratch({ log: "" }), "log");
     const faultEnv = { BASH_ENV: join(__dirname, "faults.bash"), FAULT: fault, FAULT_AT: String(at), FAULT_LOG: log };
     const result = await run("bash", ["--norc", "-s"], {
-      input: this.mutate(applierInput("apply", root, stream)),
+      input: this.mutate(applierInput(mode, root, stream)),
       env: { ...process.env, ...faultEnv, ...env },
       // In a group of its own, which is all that an injected kill can reach.
       detached: true,

@@ -66,7 +66,6 @@ describe("a whole node's spec", () => {
   for (const [spec, message] of [
     [{ files: [file("/etc/sysctl.d/90-a")] }, /will not be read, because its name does not end in .conf/],
     [{ files: [file("/usr/local/share/ca-certificates/a.pem")] }, /does not end in .crt/],
-    [{ files: [file("/a", { onChange: { reboot: true } })] }, /onChange.reboot: is only reported/],
     [{ units: [{ name: "a.service", content: "[Service]\n", enabled: true }] }, /not after a reboot/],
     [{ contract, sysctls: { "kernel.panic": 0 } }, /kubelet sets it to 10/],
     [
@@ -82,13 +81,21 @@ describe("a whole node's spec", () => {
     it(`warns: ${message.source}`, () => assert.match(warningsOf(on(spec)).join("\n"), message));
   }
 
-  it("warns, for a first boot, of a file under /mnt or in a home", () => {
+  it("warns, for a first boot, of a reboot, and of a file under /mnt or in a home", () => {
     const { warnings } = checkFirstBoot(
-      compile(on({ files: [file("/mnt/a"), file("/home/ops/a"), file("/home/ops/b", { owner: "ops" })] })),
+      compile(
+        on({
+          files: [
+            file("/mnt/a", { onChange: { reboot: true } }),
+            file("/home/ops/a"),
+            file("/home/ops/b", { owner: "ops" }),
+          ],
+        }),
+      ),
     );
     assert.deepEqual(
       warnings.map((warning) => formatProblem(warning).slice(0, 28)),
-      ["files[1].path: is written be", "files[0].path: may be hidden"],
+      ["files[0].onChange.reboot: is", "files[1].path: is written be", "files[0].path: may be hidden"],
     );
   });
 

@@ -1,0 +1,179 @@
+// The Kubernetes API, through a library that is an optional peer: its sign-in, and our deadlines, retries and errors.
+import { once } from "node:events";
+import type * as k8s from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import { z } from "zod";
+import { deadlineIn, poll } from "../core/basics/poll";
+import { messageOf, refuse } from "../core/basics/problems";
+import type { Access } from "../core/cluster/access";
+import { masker } from "../core/preview/secrets";
+
+export type Node = k8s.V1Node;
+export type Pod = k8s.V1Pod;
+export type Secret = k8s.V1Secret;
+
+export interface Clients {
+  readonly core: k8s.CoreV1Api;
+  readonly apps: k8s.AppsV1Api;
+  readonly coordination: k8s.CoordinationV1Api;
+  readonly rbac: k8s.RbacAuthorizationV1Api;
+}
+
+export type Request<T> = (clients: Clients) => Promise<T>;
+
+export const CLIENT_PACKAGE: string = "@kubernetes/client-node";
+/** Our name in an object's `managedFields`. */
+export const FIELD_MANAGER: string = "aks-bootstrap";
+
+const REQUEST_SECONDS = 30;
+/** Long enough for an API server to restart behind its load balancer. */
+const RETRY_SECONDS = 10;
+const UNAVAILABLE: readonly number[] = [502, 503, 504];
+/** A certificate that is not trusted, or a plugin that is not installed, will not get better. */
+const NETWORK_CODES = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|EAI_AGAIN|ERR_STREAM)/;
+
+const statusSchema = z.object({
+  message: z.string(),
+  details: z
+    .object({ causes: z.array(z.object({ reason: z.string().default(""), message: z.string() })) })
+    .catch({ causes: [] }),
+});
+
+export type Cause = z.output<typeof statusSchema>["details"]["causes"][number];
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly causes: readonly Cause[],
+  ) {
+    super(message);
+  }
+}
+
+/** The API server did not answer, and may yet. */
+export class ApiUnreachableError extends Error {}
+
+export function hasStatus(error: unknown, status: number): error is ApiError {
+  return error instanceof ApiError && error.status === status;
+}
+
+function readStatus(body: unknown): z.output<typeof statusSchema> | undefined {
+  try {
+    return statusSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
+  } catch {
+    // A proxy's error page.
+    return undefined;
+  }
+}
+
+export function requireClientInstalled(user: string): void {
+  try {
+    require.resolve(CLIENT_PACKAGE);
+  } catch {
+    refuse(`${user} needs ${CLIENT_PACKAGE}; run: npm install ${CLIENT_PACKAGE}@1`);
+  }
+}
+
+export class Api {
+  private constructor(
+    private readonly library: typeof k8s,
+    private readonly config: k8s.KubeConfig,
+    private readonly access: Access,
+  ) {}
+
+  /** Opens no connection yet. The kubeconfig's relative paths start at `folder`. */
+  static async open(access: Access, folder: string = "."): Promise<Api> {
+    requireClientInstalled("Talking to a cluster");
+    const library = await import("@kubernetes/client-node");
+    const config = new library.KubeConfig();
+    config.loadFromString(access.minified);
+    config.makePathsAbsolute(folder);
+    return new Api(library, config, access);
+  }
+
+  /**
+   * Makes a request, which must be safe to repeat. `what` completes "could not …".
+   * @throws ApiError or ApiUnreachableError
+   */
+  async call<T>(what: string, request: Request<T>): Promise<T> {
+    let failure: unknown;
+    const answer = await poll(
+      deadlineIn(RETRY_SECONDS),
+      async () => {
+        try {
+          return [await this.attempt(request)] as const;
+        } catch (error) {
+          failure = this.explain(what, error);
+          if (failure instanceof ApiUnreachableError) return undefined;
+          throw failure;
+        }
+      },
+      () => 1000,
+    );
+    if (!answer) throw failure;
+    return answer[0];
+  }
+
+  /** As `call`, but an object that does not exist is no error. */
+  async find<T>(what: string, request: Request<T>): Promise<T | undefined> {
+    try {
+      return await this.call(what, request);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The library has no deadline of its own, for a request or for an exec plugin. Every patch is a merge patch. */
+  private attempt<T>(request: Request<T>): Promise<T> {
+    const { library, config } = this;
+    const signal = AbortSignal.timeout(REQUEST_SECONDS * 1000);
+    const pre = (context: k8s.RequestContext): Promise<k8s.RequestContext> => {
+      context.setSignal(signal);
+      if (context.getHttpMethod() === library.HttpMethod.PATCH)
+        context.setHeaderParam("Content-Type", library.PatchStrategy.MergePatch);
+      return Promise.resolve(context);
+    };
+    const settings = library.createConfiguration({
+      baseServer: new library.ServerConfiguration(this.access.server, {}),
+      authMethods: { default: config },
+      promiseMiddleware: [{ pre, post: (context) => Promise.resolve(context) }],
+    });
+    const clients = {
+      core: new library.CoreV1Api(settings),
+      apps: new library.AppsV1Api(settings),
+      coordination: new library.CoordinationV1Api(settings),
+      rbac: new library.RbacAuthorizationV1Api(settings),
+    };
+    const expired = once(signal, "abort").then((): never => {
+      const plugin = config.getCurrentUser()?.exec
+        ? ", or the kubeconfig's exec plugin waits for someone to sign in"
+        : "";
+      throw new ApiUnreachableError(`the API server did not answer within ${REQUEST_SECONDS} seconds${plugin}`);
+    });
+    return Promise.race([expired, request(clients)]);
+  }
+
+  private explain(what: string, error: unknown): Error {
+    const sentence = (reason: string): string => masker(this.access.secrets)(`Could not ${what}: ${reason.trim()}`);
+    if (error instanceof this.library.ApiException) {
+      const status = readStatus(error.body);
+      const causes = status?.details.causes ?? [];
+      const reason =
+        error.code === 401 ? "the API server does not accept the kubeconfig's credentials" : status?.message;
+      const message = sentence(reason ?? `the API server answered with status ${error.code}`);
+      // A disruption budget answers 429 too, but gives a cause.
+      const isBusy = UNAVAILABLE.includes(error.code) || (error.code === 429 && causes.length === 0);
+      return isBusy ? new ApiUnreachableError(message) : new ApiError(message, error.code, causes);
+    }
+    // Its message would quote what the plugin printed, which may be a token.
+    if (error instanceof SyntaxError)
+      return new Error(sentence("the exec plugin or the server did not answer in JSON"));
+    const isNetwork =
+      error instanceof ApiUnreachableError ||
+      (error instanceof Error &&
+        (error.name === "AbortError" || ("code" in error && NETWORK_CODES.test(String(error.code)))));
+    return new (isNetwork ? ApiUnreachableError : Error)(sentence(messageOf(error)));
+  }
+}

@@ -1,0 +1,83 @@
+// Empties a Node, as `kubectl drain` does.
+import { deadlineIn, poll } from "../core/basics/poll";
+import type { Progress } from "../core/basics/poll";
+import { hasStatus } from "./api";
+import type { Api, Pod } from "./api";
+import type { DrainOptions } from "./drain-options";
+import { choosePods, isOverdue, listPods, nameOf } from "./drain-rules";
+import type { ClusterNode } from "./node";
+import { isSilent } from "./ready";
+
+/** A pod on its way out. */
+interface Leaving {
+  readonly pod: Pod;
+  /** Why it has not been evicted. Absent once it has. */
+  obstacle?: string;
+  retryAt: number;
+}
+
+const RETRY_SECONDS = 5;
+const PODS_SHOWN = 3;
+
+/** Returns what stands in the way for now, if anything does. */
+async function evict(api: Api, pod: Pod, options: DrainOptions): Promise<string | undefined> {
+  const { namespace = "", name = "", uid } = pod.metadata ?? {};
+  // A StatefulSet gives a new pod the same name, and that one must be left alone.
+  const deleteOptions = { gracePeriodSeconds: options.gracePeriodSeconds, preconditions: { uid } };
+  const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { namespace, name }, deleteOptions };
+  try {
+    await api.find<unknown>(`evict the pod ${nameOf(pod)}`, ({ core }) =>
+      options.disableEviction
+        ? core.deleteNamespacedPod({ namespace, name, body: deleteOptions })
+        : core.createNamespacedPodEviction({ namespace, name, body: eviction }),
+    );
+    return undefined;
+  } catch (error) {
+    if (hasStatus(error, 429)) return error.causes.map(({ message }) => message).join(" ");
+    if (hasStatus(error, 409)) return "it has changed meanwhile";
+    if (hasStatus(error, 403) && error.causes.some(({ reason }) => reason === "NamespaceTerminating"))
+      return "its namespace is being deleted";
+    throw error;
+  }
+}
+
+async function stillThere(node: ClusterNode, leaving: readonly Leaving[], options: DrainOptions): Promise<Leaving[]> {
+  // A pod's labels may change while it stops.
+  const pods = await listPods(node, { ...options, podSelector: undefined });
+  // Only kubelet ends a pod, so waiting for one that is silent would keep a broken node from being mended.
+  const isStuck = pods.some((pod) => isOverdue(pod, 0)) && isSilent(await node.read());
+  const patience = isStuck ? 0 : options.skipWaitForDeleteTimeoutSeconds;
+  const present = new Set(pods.filter((pod) => !isOverdue(pod, patience)).map(({ metadata }) => metadata?.uid));
+  return leaving.filter(({ pod }) => present.has(pod.metadata?.uid));
+}
+
+function describe({ pod, obstacle = "it is still stopping" }: Leaving): string {
+  return `the pod ${nameOf(pod)}: ${obstacle}`;
+}
+
+/** Cordons the Node, and returns once its pods are gone. It leaves the Node cordoned, even when it fails. */
+export async function drain(node: ClusterNode, options: DrainOptions, progress: Progress): Promise<void> {
+  const deadline = deadlineIn(options.timeoutSeconds);
+  progress(`draining the Node ${node.name}`);
+  await node.cordon();
+  let leaving = (await choosePods(node, options)).map((pod): Leaving => ({ pod, retryAt: 0 }));
+
+  const isEmpty = await poll(deadline, async () => {
+    const due = leaving.filter(({ retryAt }) => retryAt <= Date.now());
+    const evictions = due.map(async (each) => {
+      each.obstacle = await evict(node.api, each.pod, options);
+      each.retryAt = each.obstacle === undefined ? Infinity : deadlineIn(RETRY_SECONDS);
+    });
+    // No eviction may still be under way when a failure uncordons the Node.
+    await Promise.allSettled(evictions);
+    await Promise.all(evictions);
+    leaving = await stillThere(node, leaving, options);
+    if (leaving.length === 0) return true;
+    const more = leaving.length > PODS_SHOWN ? `; and ${leaving.length - PODS_SHOWN} more` : "";
+    progress(`waiting for ${leaving.slice(0, PODS_SHOWN).map(describe).join("; ")}${more}`);
+    return undefined;
+  });
+  if (isEmpty) return;
+  const heading = `The Node ${node.name} was not drained within drain.timeoutSeconds (${options.timeoutSeconds}):`;
+  throw new Error([heading, ...leaving.map((each) => `  ${describe(each)}`)].join("\n"));
+}

@@ -1,0 +1,75 @@
+// One Node object: reading it, changing it, and whose cordon it has.
+import { fieldAt } from "../core/basics/tree";
+import { annotationOf, ANNOTATIONS } from "./annotations";
+import { FIELD_MANAGER, hasStatus } from "./api";
+import type { Api, Node } from "./api";
+
+/** A JSON merge patch, in which `null` takes a key out. */
+export interface NodePatch {
+  readonly labels?: Readonly<Record<string, string | null>>;
+  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly spec?: Readonly<Record<string, unknown>>;
+}
+
+const PATCH_ATTEMPTS = 10;
+
+/** If someone has uncordoned it since, and cordoned it again, then our annotation is left over and the cordon is theirs. */
+export function hasOurCordon(node: Node): boolean {
+  const isTheirs = node.metadata?.managedFields?.some(
+    ({ manager, fieldsV1 }) => manager !== FIELD_MANAGER && fieldAt(fieldsV1, "f:spec", "f:unschedulable"),
+  );
+  return node.spec?.unschedulable === true && annotationOf(node, "cordoned") !== undefined && !isTheirs;
+}
+
+export class ClusterNode {
+  constructor(
+    readonly api: Api,
+    readonly name: string,
+  ) {}
+
+  /** Returns nothing when the cluster has no such Node. */
+  read(): Promise<Node | undefined> {
+    return this.api.find(`read the Node ${this.name}`, ({ core }) => core.readNode({ name: this.name }));
+  }
+
+  /** Decides again if the Node changes meanwhile, so that nobody else's change is lost. A missing Node is left so. */
+  async update(verb: string, decide: (node: Node) => NodePatch | undefined): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      const node = await this.read();
+      const patch = node && decide(node);
+      if (!patch) return;
+      const { labels, annotations, spec } = patch;
+      const body = { metadata: { resourceVersion: node.metadata?.resourceVersion, labels, annotations }, spec };
+      try {
+        await this.api.find(`${verb} the Node ${this.name}`, ({ core }) =>
+          core.patchNode({ name: this.name, body, fieldManager: FIELD_MANAGER }),
+        );
+        return;
+      } catch (error) {
+        if (!hasStatus(error, 409) || attempt === PATCH_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** The cordon and the note that it is ours are one write, so no crash can part them. */
+  cordon(): Promise<void> {
+    return this.update("cordon", (node) =>
+      node.spec?.unschedulable
+        ? undefined
+        : { annotations: { [ANNOTATIONS.cordoned]: new Date().toISOString() }, spec: { unschedulable: true } },
+    );
+  }
+
+  /** Someone else's cordon stays. */
+  uncordon(): Promise<void> {
+    return this.update("uncordon", (node) =>
+      annotationOf(node, "cordoned") === undefined
+        ? undefined
+        : { annotations: { [ANNOTATIONS.cordoned]: null }, spec: hasOurCordon(node) ? { unschedulable: null } : {} },
+    );
+  }
+
+  async delete(): Promise<void> {
+    await this.api.find(`delete the Node ${this.name}`, ({ core }) => core.deleteNode({ name: this.name }));
+  }
+}

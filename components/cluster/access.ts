@@ -1,0 +1,29 @@
+import * as pulumi from "@pulumi/pulumi";
+import { requireClientInstalled } from "../../cluster/api";
+import { refuse, under } from "../../core/basics/problems";
+import { isRecord } from "../../core/basics/tree";
+import { accessOf } from "../../core/cluster/access";
+import { explained } from "../errors";
+
+/** A way into a Kubernetes cluster: what `getAksCluster` returns, or `{ kubeconfig }` for any other. */
+export interface ClusterAccess {
+  /** The text of a kubeconfig, whose current context is used. Always treated as a secret. */
+  readonly kubeconfig: pulumi.Input<string>;
+}
+
+const FORMS = "must be what getAksCluster returns, or { kubeconfig } with the text of a kubeconfig";
+
+/** Checks what it can without a connection, so that a preview finds it. */
+export function kubeconfigOf(label: string, cluster: ClusterAccess): pulumi.Output<string> {
+  explained(label, () => {
+    requireClientInstalled("`cluster`");
+    if (!isRecord(cluster) && !pulumi.Output.isInstance(cluster)) refuse(FORMS, ["cluster"]);
+  });
+  return pulumi.secret(cluster.kubeconfig).apply((text: unknown) =>
+    explained(label, () => {
+      if (typeof text !== "string") refuse(FORMS, ["cluster"]);
+      under(["cluster", "kubeconfig"], () => accessOf(text));
+      return text;
+    }),
+  );
+}

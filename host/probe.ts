@@ -1,0 +1,30 @@
+// What a rollout has to know of a host.
+import { HOST_PROBE } from "../applier/text";
+import { shellQuote } from "../core/basics/formats";
+import type { Transport } from "./transports/transport";
+
+const PHASES = ["up", "booting", "rebooting", "folder"] as const;
+
+export interface HostFacts {
+  /** In lower case, as kubelet would name the Node. Empty for a folder with no `etc/hostname`. */
+  readonly name: string;
+  readonly phase: (typeof PHASES)[number];
+  readonly bootId: string;
+  /** The id of the change that waits to be confirmed, or empty. */
+  readonly holdId: string;
+  readonly runsKubelet: boolean;
+}
+
+export async function probeHost(transport: Transport): Promise<HostFacts> {
+  const { stdout, stderr } = await transport.run(`set -- ${shellQuote(transport.root ?? "")}\n${HOST_PROBE}`);
+  const fact = (name: string): string => new RegExp(`#host ${name}=(.*)\n`).exec(stdout)?.[1] ?? "";
+  const phase = PHASES.find((known) => known === fact("phase"));
+  if (!phase) throw new Error(`the host did not answer: ${stderr.trim() || "the connection was lost"}`);
+  return {
+    name: fact("name").toLowerCase(),
+    phase,
+    bootId: fact("boot"),
+    holdId: fact("hold"),
+    runsKubelet: fact("kubelet") === "active",
+  };
+}
