@@ -34,6 +34,9 @@ const DROPPED: Readonly<Record<string, string>> = {
   "proxy-url": "is not passed on to nodes; they must reach the server directly, or through a proxy of their own",
 };
 
+/** Every other field is text, even where YAML would make a number of it. */
+const SWITCHES: readonly unknown[] = ["insecure-skip-tls-verify", "disable-compression", "provideClusterInfo"];
+
 /** The part of a contract that a kubeconfig holds. */
 export interface KubeconfigContract {
   /** The API server's URL. */
@@ -75,7 +78,7 @@ export function currentContext(value: unknown): { clusterPath: FieldPath; user: 
 /** The text may be base64, as Azure returns it. */
 export function kubeconfigDocument(text: string, file: string = "kubeconfig"): YamlDocument {
   const asText: ScalarRule = (typed, resolved, path) =>
-    resolved === null ? undefined : path.at(-1) === "insecure-skip-tls-verify" ? resolved : typed;
+    resolved === null ? undefined : SWITCHES.includes(path.at(-1)) ? resolved : typed;
   return new YamlDocument(decodeBase64(text)?.toString() ?? text, file, asText);
 }
 

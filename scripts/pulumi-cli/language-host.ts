@@ -35,16 +35,17 @@ function run({ request }: ServerUnaryCall<RunRequest, RunResponse>, reply: sendU
     PULUMI_CONFIG: JSON.stringify(Object.fromEntries(request.getConfigMap().toArray())),
     PULUMI_CONFIG_SECRET_KEYS: JSON.stringify(request.getConfigsecretkeysList()),
   };
-  spawn(process.execPath, args, { cwd: flags.pwd, env, stdio: ["ignore", "inherit", "inherit"] }).on(
-    "close",
-    (code) => {
-      const response = new RunResponse().setBail(code === ALREADY_REPORTED);
-      if (code !== 0 && code !== ALREADY_REPORTED)
-        response.setError(`the program ended with exit code ${String(code)}`);
-      reply(null, response);
-    },
-  );
+  const program = spawn(process.execPath, args, { cwd: flags.pwd, env, stdio: ["ignore", "inherit", "inherit"] });
+  process.on("exit", () => program.kill());
+  program.on("close", (code) => {
+    const response = new RunResponse().setBail(code === ALREADY_REPORTED);
+    if (code !== 0 && code !== ALREADY_REPORTED) response.setError(`the program ended with exit code ${String(code)}`);
+    reply(null, response);
+  });
 }
+
+// The engine holds the other end, so this is how an engine that was killed is noticed.
+process.stdin.on("end", () => process.exit(1)).resume();
 
 const server = new Server();
 server.addService(LanguageRuntimeService, {

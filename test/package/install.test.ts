@@ -12,6 +12,9 @@ const { devDependencies } = JSON.parse(read(TOP, "package.json"));
 const NAME = "pulumi-aks-bootstrap";
 const PNPM = join(TOP, "node_modules/.bin/pnpm");
 
+// npm hands its flags down to us, and a package from git is built by a script.
+delete process.env.npm_config_ignore_scripts;
+
 const BODY = `const config = new NodeConfig("c", { ...loadSpec("node.yaml"), provisioner: ${JSON.stringify(flex)} });
   new FlexNode("n", { config, connection: { root: "node" } });`;
 const IMPORTS = {
@@ -85,7 +88,7 @@ describe("the installed package", () => {
     }
   }
 
-  it("type-checks strictly without the optional peers, and names the one that a NodePool needs", async () => {
+  it("type-checks strictly without the optional peers, and names each where it is needed", async () => {
     const cwd = write(projects["tarball npm"], {
       "check.ts": `import { NodeConfig } from "${NAME}";\nnew NodeConfig("c", { distro: "ubuntu" });`,
     });
@@ -94,6 +97,9 @@ describe("the installed package", () => {
     assert.doesNotMatch(stdout, new RegExp(`^(check.ts|node_modules/${NAME})`, "m"));
     const { stderr } = await run(process.execPath, ["-e", `new (require("${NAME}").NodePool)("p", {})`], { cwd });
     assert.match(stderr, /NodePool needs @pulumi\/azure-native; run: npm install/);
+    write(cwd, { kubeconfig: 'clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]' });
+    const status = await run("node_modules/.bin/aks-bootstrap", ["status", "--kubeconfig", "kubeconfig"], { cwd });
+    assert.match(status.stderr, /needs @kubernetes\/client-node; run: npm install/);
   });
 
   it("shows no diff on a node after the project is moved and the package upgraded", async () => {

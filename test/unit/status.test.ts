@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:https";
 import { stringify } from "yaml";
+import { accessOf } from "../../core/cluster/access";
 import { compile } from "../../core/compile/compile";
 import { configDigest } from "../../core/compile/identity";
 import { decodePlan, encodePlan } from "../../core/plan/stream";
@@ -84,6 +85,19 @@ describe("aks-bootstrap status", () => {
       assertHidden(result.output, SECRET);
     });
   }
+});
+
+describe("a kubeconfig that is handed to the client", () => {
+  it("keeps its switches as booleans, and all else as it was typed", () => {
+    const { minified } =
+      accessOf(`clusters: [{name: c, cluster: {server: "https://c", insecure-skip-tls-verify: False}}]
+contexts: [{name: x, context: {cluster: c, user: u}}]
+current-context: x
+users: [{name: u, user: {exec: {args: [0123, true], provideClusterInfo: false}}}]`);
+    const { clusters, users } = JSON.parse(minified);
+    assert.equal(clusters[0].cluster["insecure-skip-tls-verify"], false);
+    assert.deepEqual(users[0].user.exec, { args: ["0123", "true"], provideClusterInfo: false });
+  });
 });
 
 describe("a config's digest", () => {
