@@ -93,6 +93,19 @@ export default defineConfig(
     },
   },
   {
+    // A dynamic provider turns V8's debugger on. On Node 20 a throw in an async function then searches the Outputs
+    // that wait for it, along every path, and the program hangs. A throw in a callback does not.
+    files: ["components/**/*.ts"],
+    // This one refuses nothing.
+    ignores: ["components/inputs.ts"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        { selector: ":function[async=true]", message: "An error in an async function hangs Pulumi here; use `then`." },
+      ],
+    },
+  },
+  {
     // The Kubernetes client declares its objects as classes, but takes and serialises plain ones.
     files: ["cluster/*.ts"],
     rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },

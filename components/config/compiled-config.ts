@@ -22,13 +22,12 @@ export function evenIfUnknown<T>(
   config: Promise<CompiledConfig>,
   make: (compilation: Compilation) => T,
 ): pulumi.Output<T> {
-  return pulumi
-    .output(config.then(({ compilation, known }) => (compilation ? pulumi.output(true) : known)))
-    .apply(async () => {
-      const { compilation } = await config;
+  return pulumi.output(config.then(({ compilation, known }) => (compilation ? pulumi.output(true) : known))).apply(() =>
+    config.then(({ compilation }) => {
       if (!compilation) throw new Error("a spec whose values are all known was not compiled");
       return make(compilation);
-    });
+    }),
+  );
 }
 
 /** An Output of `make`, once every value is known. It is for the caller to mark as secret. */

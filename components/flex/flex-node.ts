@@ -34,7 +34,7 @@ function requireSsh(connection: Connection): SshConnection {
 
 /** `make` of the plain values, once they are known. The result is never secret by itself. */
 function whenKnown<T>(resolved: Promise<Resolved>, make: (resolved: Resolved) => T): pulumi.Output<T> {
-  return pulumi.output(resolved.then(({ known }) => known)).apply(async () => make(await resolved));
+  return pulumi.output(resolved.then(({ known }) => known)).apply(() => resolved.then(make));
 }
 
 /** Brings a running host to a `NodeConfig`, all or nothing, and gives its own files back when destroyed. */
@@ -84,11 +84,12 @@ export class FlexNode extends pulumi.ComponentResource {
     const shown = parsed.apply((known) =>
       evenIfUnknown(compiled, (compilation) => explained(label, () => shownInputs(compilation, known))),
     );
-    const address = connection.apply(async (known) => {
-      const { secretPaths } = await resolvedConnection;
-      const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
-      return isSecret ? pulumi.secret(addressOf(known)) : addressOf(known);
-    });
+    const address = connection.apply((known) =>
+      resolvedConnection.then(({ secretPaths }) => {
+        const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
+        return isSecret ? pulumi.secret(addressOf(known)) : addressOf(known);
+      }),
+    );
 
     const usesArc = evenIfUnknown(compiled, ({ actual }) => fieldAt(actual.spec, "provisioner", "arc") !== undefined);
 
@@ -128,10 +129,11 @@ export class FlexNode extends pulumi.ComponentResource {
     const sharedWarnings = config.compiled.then(({ compilation }) => compilation?.actual.warnings ?? []);
     warnOn(
       this,
-      parsed.apply(async (known) => {
-        const [{ compilation }, shared] = await Promise.all([compiled, sharedWarnings]);
-        return compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [];
-      }),
+      parsed.apply((known) =>
+        Promise.all([compiled, sharedWarnings]).then(([{ compilation }, shared]) =>
+          compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [],
+        ),
+      ),
     );
 
     this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));

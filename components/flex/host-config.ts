@@ -28,20 +28,19 @@ function checkNodeName(name: unknown): void {
 }
 
 /** What a host adds is the top layer. */
-export async function withHost(label: string, config: NodeConfig, additions: Additions): Promise<CompiledConfig> {
-  const [layers, compiled, nodeName] = await Promise.all([
-    config.layers,
-    config.compiled,
-    resolveInputs(additions.nodeName),
-  ]);
-  explained(label, () => checkNodeName(nodeName.value));
-  const spec = compiled.compilation?.actual.spec;
-  const hasMarks = additions.labels !== undefined || additions.taints !== undefined;
-  if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return compiled;
+export function withHost(label: string, config: NodeConfig, additions: Additions): Promise<CompiledConfig> {
+  const given = Promise.all([config.layers, config.compiled, resolveInputs(additions.nodeName)]);
+  return given.then(([layers, compiled, nodeName]) => {
+    explained(label, () => checkNodeName(nodeName.value));
+    const spec = compiled.compilation?.actual.spec;
+    const hasMarks = additions.labels !== undefined || additions.taints !== undefined;
+    if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return compiled;
 
-  const host = await resolveInputs(layerOf(additions, spec));
-  return explained(label, () => {
-    if (!spec.contract) refuse("labels and taints need a config with a contract");
-    return compileConfig([...layers, host], config.sources);
+    return resolveInputs(layerOf(additions, spec)).then((host) =>
+      explained(label, () => {
+        if (!spec.contract) refuse("labels and taints need a config with a contract");
+        return compileConfig([...layers, host], config.sources);
+      }),
+    );
   });
 }

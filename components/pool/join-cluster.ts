@@ -11,9 +11,11 @@ import { parseSubnetId } from "./subnet";
 import type { Subnet } from "./subnet";
 import { traitsOf } from "./traits";
 
-async function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Resource): Promise<string> {
+function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Resource): Promise<string> {
   const query = { resourceGroupName: vnetResourceGroup, virtualNetworkName: vnetName };
-  return (await loadNetwork().getVirtualNetwork(query, { parent })).resourceGuid;
+  return loadNetwork()
+    .getVirtualNetwork(query, { parent })
+    .then(({ resourceGuid }) => resourceGuid);
 }
 
 /** Asks Azure what the cluster's facts leave open, and works out the pool's membership. */
@@ -26,11 +28,13 @@ export function joinCluster(
   const configTraits = evenIfUnknown(config.compiled, ({ actual }) => traitsOf(actual.spec));
   return pulumi
     .all([facts, resourceGroupName, subnetId, configTraits])
-    .apply(async ([cluster, resourceGroup, id, traits]) => {
+    .apply(([cluster, resourceGroup, id, traits]) => {
       const subnet =
         parseSubnetId(id) ?? explained(label, () => refuse("must be a subnet's resource id", ["subnetId"]));
       const needsGuid = cluster.podNetwork === "overlay" && traits.provisioner !== "flex";
-      const vnetGuid = needsGuid ? await vnetGuidOf(subnet, parent) : undefined;
-      return explained(label, () => membershipOf(cluster, { resourceGroup, subnetId: id, subnet, vnetGuid }, traits));
+      const guid = needsGuid ? vnetGuidOf(subnet, parent) : Promise.resolve(undefined);
+      return guid.then((vnetGuid) =>
+        explained(label, () => membershipOf(cluster, { resourceGroup, subnetId: id, subnet, vnetGuid }, traits)),
+      );
     });
 }

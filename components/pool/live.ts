@@ -9,16 +9,14 @@ export type LiveScaleSet = Pick<
 >;
 
 /** Returns nothing when there is no such scale set yet. */
-export async function readLive(
+export function readLive(
   azure: typeof compute,
   query: compute.GetVirtualMachineScaleSetArgs,
   parent: pulumi.Resource,
 ): Promise<LiveScaleSet | undefined> {
-  try {
-    return await azure.getVirtualMachineScaleSet(query, { parent });
-  } catch (error) {
+  return azure.getVirtualMachineScaleSet(query, { parent }).catch((error: unknown) => {
     // After any other failure, guessing could shrink a running pool.
     if (/Resource(Group)?NotFound/.test(messageOf(error))) return undefined;
     throw error;
-  }
+  });
 }

@@ -103,20 +103,22 @@ export function buildModel(pool: Pool): {
   // Value by value, so that one unknown value in a preview does not keep the others from being checked.
   const resolved = resolveInputs(merged);
 
-  const extensionProfile = traits.apply(async (known) => {
-    const { value } = await resolved;
-    const extension = explained(label, () => healthExtension(value, known));
-    return extension && { extensions: [extension] };
-  });
+  const extensionProfile = traits.apply((known) =>
+    resolved.then(({ value }) => {
+      const extension = explained(label, () => healthExtension(value, known));
+      return extension && { extensions: [extension] };
+    }),
+  );
   const networkInterfaceConfigurations = pulumi
     .all([interfaces, live])
     .apply(([asked, found]) => withPoolsAddedInAzure(asked, found));
-  const warnings = pulumi.all([traits, live]).apply(async ([known, found]) => {
-    const { value } = await resolved;
-    const findings = reviewModel(value, found, known);
-    explained(label, () => throwIfAny(findings.problems));
-    return findings.warnings;
-  });
+  const warnings = pulumi.all([traits, live]).apply(([known, found]) =>
+    resolved.then(({ value }) => {
+      const findings = reviewModel(value, found, known);
+      explained(label, () => throwIfAny(findings.problems));
+      return findings.warnings;
+    }),
+  );
   const additions = { virtualMachineProfile: { extensionProfile, networkProfile: { networkInterfaceConfigurations } } };
   return { model: withOverrides(merged, additions), warnings };
 }

@@ -6,6 +6,7 @@ import { fieldAt, isRecord, mergeDeep } from "../../core/basics/tree";
 import type { AksProvisioner } from "../../core/spec/provisioners";
 import { explained } from "../errors";
 import { resolveInputs, setBy } from "../inputs";
+import type { Resolved } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
 import { compileConfig } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
@@ -38,22 +39,25 @@ function provisionerLayer({ vmSize }: AksProvisioner, pool: unknown): unknown {
   return { provisioner: mergeDeep(subnet, fieldAt(pool, "facts")) };
 }
 
-export async function withPool(
+/** A layer that is not known yet says nothing, and the custom data then stays unknown. */
+function layersBeneath(label: string, aks: AksProvisioner | undefined, pool: Resolved): Resolved[] {
+  return [aks ? provisionerLayer(aks, pool.value) : {}, fieldAt(pool.value, "clusterLayer")].map((value) =>
+    setBy(label, { value: isRecord(value) ? value : {}, secretPaths: [], known: pool.known }),
+  );
+}
+
+export function withPool(
   label: string,
   config: NodeConfig,
   clusterLayer: pulumi.Output<unknown> | undefined,
   { subnetId, ...facts }: PoolFacts,
 ): Promise<CompiledConfig> {
-  const [layers, compiled] = await Promise.all([config.layers, config.compiled]);
-  const provisioner = compiled.compilation?.actual.spec.provisioner;
-  const aks = provisioner?.kind === "aks" ? provisioner : undefined;
-  if (!compiled.compilation || (!aks && !clusterLayer)) return compiled;
-  const pool = await resolveInputs({ subnetId, facts, clusterLayer });
-  return explained(label, () => {
-    // A layer that is not known yet says nothing, and the custom data then stays unknown.
-    const beneath = [aks ? provisionerLayer(aks, pool.value) : {}, fieldAt(pool.value, "clusterLayer")].map((value) =>
-      setBy(label, { value: isRecord(value) ? value : {}, secretPaths: [], known: pool.known }),
+  return Promise.all([config.layers, config.compiled]).then(([layers, compiled]) => {
+    const provisioner = compiled.compilation?.actual.spec.provisioner;
+    const aks = provisioner?.kind === "aks" ? provisioner : undefined;
+    if (!compiled.compilation || (!aks && !clusterLayer)) return compiled;
+    return resolveInputs({ subnetId, facts, clusterLayer }).then((pool) =>
+      explained(label, () => compileConfig([...layersBeneath(label, aks, pool), ...layers], config.sources)),
     );
-    return compileConfig([...beneath, ...layers], config.sources);
   });
 }

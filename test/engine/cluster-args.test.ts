@@ -3,10 +3,13 @@ import assert from "node:assert/strict";
 import { assertHidden, contract, flex } from "../support/specs";
 import { Stack } from "../support/stack";
 
+// An error must not take longer for the many Outputs that wait for it.
 const PROGRAM = `
   const config = new NodeConfig("c", { distro: "ubuntu", ...given.spec });
   new FlexNode("n", { config, connection: { host: "127.0.0.1", port: 1, password: "unused" }, ...given.args });
-  if (given.token) new BootstrapToken("t", given.token);`;
+  if (given.token) new BootstrapToken("t", given.token);
+  let manifest = config.manifest;
+  for (let step = 0; step < 20; step++) manifest = manifest.apply((files) => files);`;
 
 const SECRET = "the-users-credential";
 const kubeconfig = `clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]\nusers: [{name: u, user: {token: ${SECRET}}}]\n`;
@@ -41,6 +44,9 @@ describe("the arguments for a cluster", () => {
       /current-context: must name one of the contexts/,
     ],
     [{ args: { cluster, drain: { timeout: 5 } } }, /drain.timeout: /],
+    [{ args: { cluster, nodeName: "Edge_1" } }, /nodeName: must be lower-case/],
+    [{ args: { cluster, labels: { rack: "b" } } }, /labels and taints need a config with a contract/],
+    [{ args: { cluster }, spec: { distro: "gentoo" } }, /distro: /],
     [
       { spec: { contract: { ...contract, kubeletFlags: {} }, provisioner: flex }, args: { agent } },
       /agent.upgrade: needs cluster/,
