@@ -3,8 +3,9 @@
 # want_entry PATH STATE [FILE]: adds a file, a link, or a path that is to be `absent`, to `wanted_targets`.
 want_entry() {
   locate_target "$1" || return
-  if [[ $is_retry && ${claim_id[$target_path]} ]]; then
+  if [[ ${is_foreign[$target_path]} ]]; then
     report skipped "$1" 'is now managed over SSH'
+    claim_id[$target_path]=''
   elif [[ ! ${wanted_state[$target_path]} ]]; then
     wanted_targets+=("$target_path")
     path_of[$target_path]=$1 wanted_state[$target_path]=$2 wanted_file[$target_path]=$3
@@ -83,6 +84,7 @@ plan_changes() {
     compare_target "$target"
   done
   changes_files=${changed_targets[0]}
+  [[ ${plan[owner-id]} == rollout ]] && refuse_foreign_changes
   [[ $wants_units ]] && check_services
   plan_units
   [[ ${plan[owner-id]} ]] && plan_ledger
@@ -96,5 +98,5 @@ list_changes() {
   for target in "${due_actions[@]}"; do
     report action "$target"
   done
-  [[ ! $is_first_claim ]] || report applied "${ledger_file:1}" created first-claim
+  [[ ! $is_first_claim || $run_mode == boot ]] || report applied "${ledger_file:1}" created first-claim
 }

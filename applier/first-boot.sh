@@ -50,9 +50,10 @@ launch_controller() {
 want_boot_hotfix() {
   local target
   want_hotfix
-  [[ ${wanted_targets[0]} ]] && read_ledger
+  [[ ${wanted_targets[0]} ]] || exit $((is_refused ? 2 : 0))
+  read_foreign_claims
   for target in "${wanted_targets[@]}"; do
-    [[ ${claim_id[$target]} ]] || continue
+    [[ ${is_foreign[$target]} ]] || continue
     report skipped hotfix "${target:1} is now managed over SSH"
     exit 0
   done
@@ -60,18 +61,25 @@ want_boot_hotfix() {
 
 # On an instance's first attempt, a ledger can only have come with its image, and is older.
 want_boot_config() {
-  [[ $is_retry ]] && read_ledger
+  [[ $is_retry ]] && read_foreign_claims
   want_config
 }
 
 apply_at_boot() {
   local code hotfix
+  # What an earlier instance recorded is part of the image now. What a rollout has brought since is newer than this plan.
+  [[ $is_retry ]] || rm -f "$ledger_file" || fail staging
+  is_in_ledger instance-ledger "rollout$tab" && return
+  echo "${plan[booted-with]}" >"$state_folder/booted-with"
   # Cancels a queued start, which would race with ours, and clears "active (exited)".
   [[ $is_live && ${plan[controller]} ]] && call_systemd stop "${plan[controller]}"
+  # Each transaction has an owner of its own, or it would give back the other's files.
+  plan[owner-name]=instance plan[owner-id]=boot-hotfix
   hotfix=$(run_transaction want_boot_hotfix 2>&1)
   code=$?
   [[ $hotfix ]] && echo "$hotfix"
   [[ $code == 4 || $code != 0 && ${plan[hotfix-required]} ]] && return "$code"
+  plan[owner-id]=boot
   run_transaction want_boot_config || return
   [[ ! $is_live || ! ${plan[announce]} ]] ||
     HOTFIX_CODE=$code HOTFIX_REPORT=${hotfix::4096} run_script setup announce warn "${plan[announce]//\\/\\\\}"

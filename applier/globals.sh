@@ -40,6 +40,7 @@
 #                            by target; a claim with no id is dropped
 #   made_folder{}            each folder that we made: staying or leaving
 #   unit_record{}            by owner, unit and aspect, how we found that unit
+#   is_foreign{}             for a first boot or a rollout, each target that a FlexNode has claimed
 #   new_ledger               the text of the next ledger
 #   is_first_claim           the owner had no file here
 #
@@ -71,6 +72,6 @@
 declare_maps() {
   declare -gA section_files wanted_file wanted_state file_state resolved_folder claim_id claim_name claim_state claim_origin path_of
   declare -gA made_folder unit_record old_state old_unit_state verb_of anchor_of stage_of
-  declare -gA is_enabled is_managed is_unmasked is_changed step_of units_to
+  declare -gA is_enabled is_managed is_unmasked is_changed is_foreign step_of units_to
   declare -gA plan is_needed=([.]=1)
 }

@@ -1,8 +1,33 @@
 # The ledger says which resource has claimed which file, and how we found things, so that they can be
 # given back. It is replaced in the same transaction as the files that it lists. docs/formats.md has its records.
+#
+# An instance's first boot and its pool's rollout share a second one, `instance-ledger`. To a FlexNode, what they have
+# written is the host's own.
 
 read_ledger() {
   [[ ! -e $ledger_file ]] || read_records ledger read_ledger_record <"$ledger_file" || exit 2
+}
+
+# Fills `is_foreign` with what FlexNodes have claimed.
+read_foreign_claims() {
+  local targets target
+  targets=$(claim_id=() && ledger_file=$state_folder/ledger read_ledger && echo "${!claim_id[*]}") || exit 2
+  for target in $targets; do
+    is_foreign[$target]=1
+  done
+}
+
+refuse_foreign_changes() {
+  local target
+  read_foreign_claims
+  for target in "${changed_targets[@]}"; do
+    [[ ${is_foreign[$target]} ]] && refuse "${target:1}" "claimed by a FlexNode, in ${state_folder:1}/ledger"
+  done
+}
+
+# is_in_ledger FILE TEXT
+is_in_ledger() {
+  [[ -e $state_folder/$1 && $(<"$state_folder/$1") == *"$tab$2"* ]]
 }
 
 read_ledger_record() {

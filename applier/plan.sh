@@ -25,7 +25,7 @@ read_plan_record() {
   case $name in
     image-version | custom-image | hotfix-required | url | query | curl-config | download-timeout | follow) ;;
     enable | enable-in-background | disable | mask | unmask) ;;
-    required-service | kubelet-path | controller | launcher | announce) ;;
+    required-service | kubelet-path | controller | launcher | announce | booted-with) ;;
     check | check-timeout | lock-timeout | recovery-unit | hold | owner-id | owner-name | former-owner | release) ;;
     *) return 1 ;;
   esac

@@ -46,7 +46,7 @@ sweep() {
   # That version made its new folders before its journal, and may list one twice.
   [[ $record_version == 1 ]] && remove_new_folders 2>/dev/null
   # Originals that no ledger names are from a change that did not commit.
-  [[ ! $originals_folder || -e $ledger_file && $(<"$ledger_file") == *"$tab$originals_folder/"* ]] ||
+  [[ ! $originals_folder ]] || is_in_ledger ledger "$originals_folder/" || is_in_ledger instance-ledger "$originals_folder/" ||
     rm -rf "${state_folder:?}/$originals_folder"
   [[ $is_live ]] && rm -f $unit_folder/{,multi-user.target.wants/}aks-bootstrap-recover.service "$state_folder/applier"
   rm -rf "$backup_folder" "${state_folder:?}"/{check,held,awaiting-reboot,rebooted} "$scratch_file"

@@ -71,6 +71,8 @@ plan_unit_states() {
   local unit record
   for unit in ${plan[enable]} ${plan[enable-in-background]} ${plan[disable]} ${plan[mask]}; do
     read_unit_state "$unit"
+    # At a boot, a unit that the image has enabled is about to run.
+    [[ $run_mode == boot && $unit_state == inactive ]] && call_systemd -q is-enabled -- "$unit" 2>/dev/null && unit_state=active
     remember_unit "$unit" state "$unit_state"
     is_managed[$unit]=1
   done

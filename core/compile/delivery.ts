@@ -7,6 +7,7 @@ import type { Problem } from "../basics/problems";
 import type { Download, Plan } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import type { CompiledSpec } from "./compile";
+import { firstBootParts, formatParts } from "./first-boot-parts";
 import { configDigest, nodeNameOf } from "./identity";
 import { POOL_FACTS } from "./provisioners/aks";
 
@@ -77,5 +78,16 @@ export function bootPlan(compiled: CompiledSpec): Plan {
     hotfix: plan.hotfix && { ...plan.hotfix, download: downloadOf(spec) },
     sections: hotfix.delivered ? [hotfix.delivered] : [],
     announce: announceScript(compiled),
+    bootedWith: formatParts(firstBootParts(compiled)),
   };
+}
+
+/** For a pool's running instance: whole files, unless it follows a channel, whose hotfix may be newer than the spec's. */
+export function instancePlan(compiled: CompiledSpec): Plan {
+  const { spec } = compiled;
+  const { hotfix, sections } = bootPlan(compiled);
+  const plan = hostPlan(compiled);
+  return hotfix?.download?.follow
+    ? { ...plan, hotfix, sections }
+    : { ...plan, sections: plan.sections.filter(({ distros }) => distros.includes(spec.distro)) };
 }

@@ -121,6 +121,9 @@ export interface Owner {
   readonly isLeaving?: boolean;
 }
 
+/** A pool's rollout takes over what an instance's first boot has recorded. The applier knows it by this id. */
+export const ROLLOUT_OWNER: Owner = { id: "rollout", name: "instance", formerNames: ["boot", "boot-hotfix"] };
+
 /** Keeps a change's journal open until it is confirmed. */
 export interface Hold {
   /** Letters, digits and `-`. */
@@ -146,6 +149,8 @@ export interface Plan<File extends StreamFile = StreamFile> {
   readonly hold?: Hold;
   /** A script that a first boot ends with, to tell the cluster what the node has. */
   readonly announce?: string;
+  /** What a first boot notes of the parts that no later change can bring: a `name=digest` for each, with spaces between. */
+  readonly bootedWith?: string;
 }
 
 export type OwnedPlan = Plan & { readonly owner: Owner };

@@ -23,6 +23,7 @@ export const RECORD_NAMES = [
   "recovery-unit",
   "hold",
   "announce",
+  "booted-with",
   "owner-id",
   "owner-name",
   "former-owner",
@@ -67,6 +68,7 @@ export function toRecords(plan: Plan): PlanRecord[] {
     "recovery-unit": plan.recoveryUnit,
     hold: hold && `${hold.id} ${hold.seconds}`,
     announce: plan.announce,
+    "booted-with": plan.bootedWith,
     "owner-id": owner?.id,
     "owner-name": owner?.name,
     "former-owner": owner?.formerNames,
@@ -116,6 +118,7 @@ export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" 
     recoveryUnit: one("recovery-unit"),
     hold: when("hold", (value) => ({ id: value.replace(/ .*/, ""), seconds: Number(value.replace(/.* /, "")) })),
     announce: one("announce"),
+    bootedWith: one("booted-with"),
   };
 }
 

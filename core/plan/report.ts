@@ -88,6 +88,11 @@ export function hasCode({ lines }: Report, code: ReportCode): boolean {
   return lines.some((line) => line.code === code);
 }
 
+/** Whether the plan changes a file, or acts on a unit. */
+export function changesAnything({ lines }: Report): boolean {
+  return lines.some(({ action, code }) => action === "action" || (action === "applied" && code !== "first-claim"));
+}
+
 /** Whether the change calls for this action. It says so only of a plan that has a `hold`. */
 export function callsFor({ lines }: Report, kind: "drain" | "reboot"): boolean {
   return lines.some(({ action, reason }) => action === "action" && reason === kind);

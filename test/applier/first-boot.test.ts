@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { ROLLOUT_OWNER } from "../../core/plan/plan";
 import { exists, NOTHING_SKIPPED, read, scratch, snapshot, STATE, write } from "../support/files";
+import { image, Repo } from "../support/hotfixes";
 import { applyFiles, asFiles, boot, ownedBy } from "../support/node";
 import { assertHidden, sample, TOKEN_SECRET } from "../support/specs";
 
@@ -57,5 +59,46 @@ describe("the applier at first boot", () => {
     await applyFiles(root, { "/a": "the image's" }, ownedBy("ssh"));
     await boot(root, { distro: "ubuntu", files: asFiles({ "/a": "new" }) });
     assert.equal(read(root, "a"), "new");
+  });
+});
+
+describe("what a first boot has written", () => {
+  const specOf = (tree) => ({ distro: "ubuntu", files: asFiles(tree) });
+  const rollOut = (root, tree) => applyFiles(root, tree, { owner: ROLLOUT_OWNER });
+
+  it("is given back by its pool's rollout once it leaves the config, a hotfix too", async () => {
+    const root = scratch({ ...image(), "/a": "the image's" });
+    const before = snapshot(root);
+    const repo = new Repo().fix("fixed", "cse_config.sh");
+    await repo.build();
+    assert.equal((await boot(root, repo.spec({ delivery: "delta" }, specOf({ "/a": "ours", "/new/b": "" })))).code, 0);
+    assert.equal((await rollOut(root, {})).code, 0);
+    assert.deepEqual([snapshot(root), exists(root, "/new")], [before, false]);
+  });
+
+  it("is the host's own to a FlexNode, whose claim a rollout then respects", async () => {
+    const root = scratch();
+    await boot(root, specOf({ "/a": "booted", "/b": "booted" }));
+    await applyFiles(root, { "/a": "ssh" }, ownedBy("ssh"));
+    const { code, lines } = await rollOut(root, { "/a": "pool", "/b": "pool" });
+    assert.deepEqual([code, lines[0].subject, read(root, "/b")], [2, "/a", "booted"]);
+    await applyFiles(root, {}, ownedBy("ssh"));
+    assert.equal(read(root, "/a"), "booted");
+  });
+
+  it("is part of the image once that is captured", async () => {
+    const root = scratch();
+    await boot(root, specOf({ "/baked": "", "/a": "baked" }));
+    await boot(root, specOf({ "/a": "booted" }), { INSTANCE_ID: "captured" });
+    await rollOut(root, {});
+    assert.deepEqual(snapshot(root), { "/baked": "644 ", "/a": "644 baked" });
+  });
+
+  it("is not written again, after a failure, over what a rollout has brought since", async () => {
+    const root = scratch({ "/blocked/x": "" });
+    const spec = specOf({ "/a": "old", "/blocked": "old" });
+    assert.equal((await boot(root, spec)).code, 2);
+    await rollOut(root, { "/a": "newer" });
+    assert.deepEqual([(await boot(root, spec)).code, read(root, "/a")], [0, "newer"]);
   });
 });
