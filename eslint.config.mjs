@@ -18,9 +18,10 @@ const MAY_IMPORT = {
   "core/custom-data": ["applier", ...inCore("basics", "input", "plan", "spec", "compile", "preview")],
   host: ["applier", ...inCore(...CORE)],
   cluster: inCore(...CORE),
-  rollout: ["host", "cluster", ...inCore(...CORE)],
-  providers: ["rollout", "host", "cluster", ...inCore(...CORE)],
-  components: ["providers", "rollout", "host", "cluster", ...inCore(...CORE)],
+  azure: ["applier", "host", ...inCore(...CORE)],
+  rollout: ["host", "cluster", "azure", ...inCore(...CORE)],
+  providers: ["rollout", "host", "cluster", "azure", ...inCore(...CORE)],
+  components: ["providers", "rollout", "host", "cluster", "azure", ...inCore(...CORE)],
   cli: ["host", "cluster", ...inCore(...CORE)],
 };
 
@@ -84,7 +85,12 @@ export default defineConfig(
   },
   {
     // One loads optional peers on demand; the text of the others is serialised into state.
-    files: ["components/peers.ts", "components/flex/node-files.ts", "components/cluster/token-objects.ts"],
+    files: [
+      "components/peers.ts",
+      "components/flex/node-files.ts",
+      "components/cluster/token-objects.ts",
+      "components/pool/instances.ts",
+    ],
     rules: {
       "@typescript-eslint/no-require-imports": "off",
       "@typescript-eslint/no-unsafe-call": "off",
@@ -111,12 +117,12 @@ export default defineConfig(
     rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
   },
   {
-    files: ["{core/*,host,cluster,rollout,providers,components,cli}/**/*.ts"],
+    files: ["{core/*,host,cluster,azure,rollout,providers,components,cli}/**/*.ts"],
     plugins: { layout: { rules: { "one-way": oneWay } } },
     rules: { "layout/one-way": "error" },
   },
   restrictImports(["core/**", "cli/**"], "^@pulumi/", "^ssh2"),
-  restrictImports(["host/**", "cluster/**", "rollout/**"], "^@pulumi/", typesOnly("^@kubernetes/")),
+  restrictImports(["host/**", "cluster/**", "azure/**", "rollout/**"], "^@pulumi/", typesOnly("^@(kubernetes|azure)/")),
   restrictImports(["providers/**"], typesOnly("^@pulumi/")),
   restrictImports(["components/**"], typesOnly("^@pulumi/(?!pulumi$)")),
   restrictImports(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),

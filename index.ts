@@ -13,3 +13,4 @@ export { NodeConfig } from "./components/config/node-config";
 export type { NodeConfigArgs, NodeConfigLayer } from "./components/config/node-config";
 export { NodePool } from "./components/pool/node-pool";
 export type { GalleryImage, MarketplaceImage, NodePoolArgs, ScaleSetOverrides } from "./components/pool/node-pool-args";
+export type { RolloutArgs } from "./components/pool/rollout-args";

@@ -58,6 +58,11 @@ export async function resolveInputs(inputs: unknown): Promise<Resolved> {
   return { value, secretPaths, known: pulumi.unsecret(pulumi.all(outputs).apply((): true => true)) };
 }
 
+/** `make` of the plain values, once they are known. The result is never secret by itself. */
+export function whenKnown<T>(resolved: Promise<Resolved>, make: (resolved: Resolved) => T): pulumi.Output<T> {
+  return pulumi.output(resolved.then(({ known }) => known)).apply(() => resolved.then(make));
+}
+
 /** A layer whose problems say which resource set the value. */
 export function setBy(resource: string, layer: Resolved): Resolved {
   return { locate: (problem) => ({ ...problem, file: resource }), ...layer };

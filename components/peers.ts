@@ -1,4 +1,5 @@
 // The optional peers are large, so each is loaded only by the component that needs it.
+import type * as authorization from "@pulumi/azure-native/authorization";
 import type * as compute from "@pulumi/azure-native/compute";
 import type * as containerservice from "@pulumi/azure-native/containerservice";
 import type * as network from "@pulumi/azure-native/network";
@@ -16,6 +17,10 @@ function requireInstalled(name: string, user: string): void {
 export function loadCompute(): typeof compute {
   requireInstalled("@pulumi/azure-native", "NodePool");
   return require("@pulumi/azure-native/compute");
+}
+
+export function loadAuthorization(): typeof authorization {
+  return require("@pulumi/azure-native/authorization");
 }
 
 export function loadNetwork(): typeof network {

@@ -36,7 +36,8 @@ function explainSudo(stderr: string): string | undefined {
 }
 
 async function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: Plan): Promise<Report> {
-  const { exitCode, stdout, stderr } = await transport.run(applierInput(mode, transport.root, encodePlan(plan)));
+  const input = applierInput(mode, transport.root, encodePlan(plan));
+  const { exitCode, stdout, stderr } = await transport.run(input, { mayReboot: mode === "reboot" || mode === "undo" });
   const report = parseReport(stdout);
   if (report) return report;
   const whyNotStarted = exitCode === EXIT.refused ? stderr.trim() : exitCode !== undefined && explainSudo(stderr);

@@ -7,7 +7,7 @@ import { hasLeft, joinStatus } from "../host/agent/agent";
 import { inspect } from "../host/applier";
 import { requireSuccess } from "../host/outcome";
 import { probeHost } from "../host/probe";
-import { findNodeDrift } from "../rollout/node-record";
+import { driftOf } from "../rollout/node-record";
 import { nodeOf } from "../rollout/target";
 import type { Session } from "./session";
 import type { State } from "./state";
@@ -25,7 +25,7 @@ function isDrift({ action, reason }: ReportLine): boolean {
 async function driftInCluster({ cluster, machine, plan, warn }: Session): Promise<Drift[]> {
   if (!cluster) return [];
   try {
-    return await findNodeDrift(nodeOf(cluster, await probeHost(machine.transport)), plan);
+    return driftOf(await nodeOf(cluster, await probeHost(machine.transport)).read(), plan);
   } catch (error) {
     warn(`its Node could not be checked, so the next update does that. ${messageOf(error)}`);
     return [["the Node", "[could not be checked]"]];

@@ -35,6 +35,7 @@ import { inRemovalOrder } from "./turns";
 import { hasOtherRoot, warnOfReport, warnOfSkipped, warnOfUpdate } from "./warnings";
 import { changedSince, joinedWith, missedOf, workerSettings } from "./worker";
 
+export * as pool from "./pool";
 export * as token from "./token";
 
 function changedPaths({ lines }: Report): string[] {

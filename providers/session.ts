@@ -18,7 +18,7 @@ import { exitWithEngine } from "./lifetime";
 import { actionsOf, formerNamesOf, unpackPlan } from "./state";
 import type { State } from "./state";
 import { aloneOnHost } from "./turns";
-import { progressOf, warn } from "./warnings";
+import { labelOf, progressOf, warn } from "./warnings";
 
 export interface Session extends Target {
   readonly connection: Connection;
@@ -84,7 +84,7 @@ export function withSession<T>(
         confirmTimeoutSeconds: state.confirmTimeoutSeconds ?? CONFIRM_SECONDS,
         plan,
         secrets,
-        progress: progressOf(state, mask),
+        progress: progressOf(labelOf(state), mask),
         warn: (message) => warn(state, mask(message)),
       });
     } catch (error) {

@@ -16,7 +16,7 @@ const ROOT_ADVICE =
   "secrets included. To take them out, destroy the resource with the earlier root first, or delete them by hand.";
 
 /** The address may be secret, so the resource goes by its name. */
-function labelOf({ owner }: Inputs): string {
+export function labelOf({ owner }: Inputs): string {
   return `FlexNode "${owner.split("::").slice(3).join("::")}"`;
 }
 
@@ -25,12 +25,12 @@ export function warn(inputs: Inputs, message: string): void {
 }
 
 /** Says each thing once, and again every minute while it lasts. */
-export function progressOf(inputs: Inputs, mask: Masker): Progress {
+export function progressOf(label: string, mask: Masker): Progress {
   let last = { message: "", time: 0 };
   return (message) => {
     if (message === last.message && Date.now() - last.time < REMINDER_MS) return;
     last = { message, time: Date.now() };
-    console.log(`${labelOf(inputs)}: ${mask(message)}`);
+    console.log(`${label}: ${mask(message)}`);
   };
 }
 

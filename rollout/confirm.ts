@@ -9,7 +9,7 @@ import { callsFor, EXIT, hasCode } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { describeDetails } from "../core/preview/report";
 import { apply, continueHeld } from "../host/applier";
-import { UnsettledError } from "../host/errors";
+import { OutOfReachError, UnsettledError } from "../host/errors";
 import { requireSuccess, withOutputMasked } from "../host/outcome";
 import { awaitBoot, reach } from "./reach";
 import type { Target } from "./target";
@@ -86,7 +86,8 @@ export async function applyAndConfirm(
   await step(target, "confirm", plan).catch((error: unknown) => {
     if (!(error instanceof UnsettledError)) return giveUp(target, plan, error);
     throw new UnsettledError(
-      "The reply to the confirmation was lost. If it did not arrive, the host undoes the change.",
+      "The reply to the confirmation was lost. If it did not arrive, the host undoes the change." +
+        (error instanceof OutOfReachError ? `\n${error.message}` : ""),
     );
   });
   return report ?? survey.dryRun;

@@ -1,10 +1,12 @@
 // What a Node is told of a change: its labels and taints, and which config and hotfix it has.
+import type { Node } from "../cluster/api";
 import { adoptionPatch, planLabelChange, presentOn } from "../cluster/labels";
 import type { ClusterNode } from "../cluster/node";
 import { hasOurCordon } from "../cluster/node";
 import { statusPatch } from "../cluster/status";
 import type { HotfixRecord } from "../cluster/status";
 import { configDigest, registrationOf } from "../core/compile/identity";
+import { ROLLOUT_OWNER } from "../core/plan/plan";
 import type { Plan } from "../core/plan/plan";
 import type { Report } from "../core/plan/report";
 
@@ -31,7 +33,9 @@ export async function recordChange(
   report: Report,
 ): Promise<readonly string[]> {
   const wanted = registrationOf(plan);
-  const hotfix = plan.sections.length > 0 || former?.sections.length ? hotfixOf(report) : undefined;
+  // A FlexNode with no hotfix leaves alone the one of a first boot. A pool's rollout gives that back.
+  const ownsHotfix = plan.sections.length > 0 || former?.sections.length || plan.owner?.id === ROLLOUT_OWNER.id;
+  const hotfix = ownsHotfix ? hotfixOf(report) : undefined;
   const config = plan.owner?.isLeaving ? "" : configDigest(plan);
   let skipped: readonly string[] = [];
   await node.update("label", (live) => {
@@ -45,8 +49,7 @@ export async function recordChange(
 }
 
 /** What an update would put right on the Node, each with how it differs. */
-export async function findNodeDrift(node: ClusterNode, plan: Plan): Promise<[string, string][]> {
-  const live = await node.read();
+export function driftOf(live: Node | undefined, plan: Plan): [string, string][] {
   const wanted = registrationOf(plan);
   const found: [string, string][] = [];
   if (live && hasOurCordon(live)) found.push(["the Node", "[still cordoned by an update that did not finish]"]);

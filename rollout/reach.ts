@@ -1,6 +1,7 @@
 // Getting back to a host that may be rebooting, or may have locked us out.
 import { deadlineIn, poll } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
+import { OutOfReachError } from "../host/errors";
 import { probeHost } from "../host/probe";
 import type { HostFacts } from "../host/probe";
 import type { Target } from "./target";
@@ -36,6 +37,7 @@ export async function reach<T>(
         const found = host.phase === "rebooting" ? undefined : await attempt(host);
         if (found !== undefined) return found;
       } catch (error) {
+        if (error instanceof OutOfReachError) throw error;
         failure = `: ${messageOf(error)}`;
       }
       progress(`waiting for ${what}`);

@@ -61,7 +61,7 @@ async function withoutCluster(target: Target, plan: OwnedPlan): Promise<Outcome>
 function refuseUndrained({ name }: ClusterNode): never {
   throw new Error(
     `This host runs a kubelet and has to be drained, but the cluster has no Node ${name}. Nothing was changed. ` +
-      "Check nodeName and cluster. If the host really has no Node, run this once without cluster.",
+      "Check cluster, and the Node's name. If the host really has no Node, run this once without cluster.",
   );
 }
 

@@ -24,6 +24,8 @@ export function buildApplier(): void {
     SETUP_REGISTRIES: assemble("setup/registries.sh"),
     SETUP_ANNOUNCE: assemble("setup/announce.sh"),
     HOST_PROBE: assemble("probe.sh"),
+    INSTANCE_PROBE: assemble("instance-probe.sh"),
+    RUN_COMMAND: assemble("run-command.sh"),
     AGENT_JOIN: assemble("agent/join.sh"),
     AGENT_PROBE: assemble("agent/probe.sh"),
     AGENT_RESET: assemble("agent/reset.sh"),

@@ -5,7 +5,7 @@ import { childAliases, formerIdentities } from "./aliases";
 import { explained } from "../errors";
 import { FlexNode } from "./flex-node";
 import type { FlexConnection, FlexHost, FlexSharedArgs } from "./flex-node-args";
-import { planWaves } from "./waves";
+import { planWaves } from "../../rollout/waves";
 
 const TYPE = "aks-bootstrap:index:FlexFleet";
 

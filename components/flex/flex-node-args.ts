@@ -6,6 +6,7 @@ import type { SpecInput } from "../../core/spec/schema";
 import { unitName } from "../../core/spec/unit-name";
 import type { ConnectionInput } from "../../host/connection";
 import type { ClusterAccess } from "../cluster/access";
+import { healthCheckSchema } from "../health-check";
 import type { Field } from "../inputs";
 import type { NodeConfig } from "../config/node-config";
 
@@ -23,15 +24,7 @@ export const behaviourSchema = fields({
    * Runs on the node after a change and its restarts. If it fails, the node rolls itself back.
    * @default none
    */
-  healthCheck: fields({
-    /** A bash script, run once as root, in `/` or in the connection's `root`. */
-    command: nonEmpty,
-    /**
-     * How long it may run.
-     * @default 60
-     */
-    timeoutSeconds: seconds().default(60),
-  }).optional(),
+  healthCheck: healthCheckSchema.optional(),
   /**
    * How a Node is drained, by kubectl's rules. It needs `cluster`.
    * @default pods that would lose data, or never come back, stop the drain

@@ -12,8 +12,7 @@ import { explained, warnOn } from "../errors";
 import type { FlexNodeArgs } from "./flex-node-args";
 import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
 import { hostWarnings } from "./host-warnings";
-import { resolveInputs } from "../inputs";
-import type { Resolved } from "../inputs";
+import { resolveInputs, whenKnown } from "../inputs";
 import { join, joinOf, releaseOf } from "./join";
 import { NodeFiles } from "./node-files";
 import { withHost } from "./host-config";
@@ -30,11 +29,6 @@ function readConnection(value: unknown, hasAgent: boolean): Connection {
 
 function requireSsh(connection: Connection): SshConnection {
   return "host" in connection ? connection : refuse("needs an SSH connection", ["agent"]);
-}
-
-/** `make` of the plain values, once they are known. The result is never secret by itself. */
-function whenKnown<T>(resolved: Promise<Resolved>, make: (resolved: Resolved) => T): pulumi.Output<T> {
-  return pulumi.output(resolved.then(({ known }) => known)).apply(() => resolved.then(make));
 }
 
 /** Brings a running host to a `NodeConfig`, all or nothing, and gives its own files back when destroyed. */

@@ -16,6 +16,7 @@ import type { Spec } from "../../core/spec/schema";
 import { packPlan } from "../../providers/state";
 import type { Inputs } from "../../providers/state";
 import { byPath, maskerOf } from "../config/views";
+import { checkedBy } from "../health-check";
 import type { Resolved } from "../inputs";
 import { behaviourSchema } from "./flex-node-args";
 import type { Behaviour } from "./flex-node-args";
@@ -27,9 +28,6 @@ export interface ParsedBehaviour {
   readonly secrets: readonly string[];
   readonly hasCluster: boolean;
 }
-
-/** How long to wait for an earlier run, beyond its health check. */
-const LOCK_SECONDS = 120;
 
 export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: boolean): void {
   if (provisioner?.kind === "aks")
@@ -49,8 +47,7 @@ function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour, has
   return {
     ...plan,
     actions: [...plan.actions, ...restarts, ...(hasCluster ? kubeletRestarts(compiled) : [])],
-    healthCheck,
-    lockTimeoutSeconds: healthCheck && healthCheck.timeoutSeconds + LOCK_SECONDS,
+    ...checkedBy(healthCheck),
   };
 }
 

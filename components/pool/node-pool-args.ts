@@ -1,6 +1,8 @@
 import type { Input } from "@pulumi/pulumi";
+import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
 import type { NodeConfig } from "../config/node-config";
+import type { RolloutArgs } from "./rollout-args";
 
 /* eslint-disable @typescript-eslint/ban-ts-comment -- it must reach the declarations, for users without the optional peer */
 /** @ts-ignore */
@@ -37,10 +39,16 @@ export interface NodePoolArgs {
   readonly config: NodeConfig;
   /**
    * The AKS cluster to join, from `getAksCluster`. The instances then get its labels, a providerID, its way out and
-   * kubelet's identity, and AKS can find them. What the pool cannot arrange is a warning.
+   * kubelet's identity, and AKS can find them. What the pool cannot arrange is a warning. For any other cluster,
+   * `{ kubeconfig }` lets `rollout` drain, wait for and label the Nodes.
    * @default all of that is yours to arrange
    */
-  readonly cluster?: AksCluster;
+  readonly cluster?: AksCluster | ClusterAccess;
+  /**
+   * Brings a changed config to the running instances too, in place and wave by wave. It needs `@azure/arm-compute`.
+   * @default only new and reimaged instances get a change
+   */
+  readonly rollout?: RolloutArgs;
   /** The resource group to create the scale set in. */
   readonly resourceGroupName: Input<string>;
   /** The resource id of the instances' subnet. */
@@ -162,7 +170,7 @@ export interface NodePoolArgs {
    */
   readonly tags?: Input<Record<string, Input<string>>>;
   /**
-   * How a changed model reaches running instances. Custom data reaches them only by a reimage. With `Rolling`, Azure
+   * How a changed model reaches running instances. Without `rollout`, the config reaches them only by a reimage. With `Rolling`, Azure
    * watches kubelet's health. Neither `Rolling` nor `Automatic` drains a node.
    * @default "Manual"
    */

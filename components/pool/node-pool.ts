@@ -3,6 +3,8 @@ import type { Problem } from "../../core/basics/problems";
 import { problemIf } from "../../core/basics/problems";
 import { checkFirstBoot } from "../../core/compile/first-boot";
 import { configDigest } from "../../core/compile/identity";
+import type { ClusterAccess } from "../cluster/access";
+import type { AksCluster } from "../cluster/aks-cluster";
 import { warnOn } from "../errors";
 import { loadCompute } from "../peers";
 import { evenIfUnknown, onceKnown } from "../config/compiled-config";
@@ -12,20 +14,26 @@ import { readLive } from "./live";
 import { buildModel } from "./model";
 import type { NodePoolArgs } from "./node-pool-args";
 import { withPool } from "./pool-config";
+import { prepareRollout } from "./rollout";
 import { traitsOf } from "./traits";
 import type { Traits } from "./traits";
 
+function factsOf(cluster: NodePoolArgs["cluster"]): AksCluster["facts"] | undefined {
+  const given: (ClusterAccess & Partial<Pick<AksCluster, "facts">>) | undefined = cluster;
+  return given?.facts;
+}
+
 /** What the pool's arguments leave undone, and which of them have no effect. */
-function findGaps({ cluster, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Problem[] {
+function findGaps({ cluster, rollout, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Problem[] {
   return [
     ...problemIf(
-      !cluster && traits.lacksAksLabel,
+      !factsOf(cluster) && traits.lacksAksLabel,
       ["cluster"],
-      "is not set, so the instances may lack what an AKS cluster needs of a node: its labels, a way out, and a " +
+      `${cluster ? "is only a kubeconfig" : "is not set"}, so the instances may lack what an AKS cluster needs of a node: its labels, a way out, and a ` +
         "resource group where it finds them, without which it deletes their Nodes. Pass what getAksCluster returns",
     ),
     ...problemIf(
-      cluster && !("facts" in cluster),
+      cluster && !("facts" in cluster) && !rollout,
       ["cluster"],
       "has no effect, because it did not come from getAksCluster",
     ),
@@ -48,6 +56,10 @@ export class NodePool extends pulumi.ComponentResource {
   readonly principalId: pulumi.Output<string | undefined>;
   /** What `aks-bootstrap status` shows for an instance that has booted with the current config. */
   readonly configDigest: pulumi.Output<string>;
+  /** With `rollout`, the instances that the last update left current, by their hosts' names. */
+  readonly current: pulumi.Output<string[] | undefined>;
+  /** With `rollout`, the instances that it left behind, each with the reason. */
+  readonly behind: pulumi.Output<Record<string, string> | undefined>;
 
   constructor(name: string, args: NodePoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("aks-bootstrap:index:NodePool", name, {}, opts);
@@ -61,7 +73,7 @@ export class NodePool extends pulumi.ComponentResource {
       name: vmScaleSetName = name,
       adminUsername = "azureuser",
     } = args;
-    const cluster = args.cluster?.facts;
+    const cluster = factsOf(args.cluster);
     const location = args.location ?? cluster?.location;
 
     const membership = cluster && joinCluster(label, cluster, args, this);
@@ -93,16 +105,20 @@ export class NodePool extends pulumi.ComponentResource {
         evenIfUnknown(compiled, ({ actual }) => nodeTemplate(actual.spec.contract).warnings),
       );
 
+    const rollout = args.rollout && prepareRollout({ name, label, args, compiled, parent: this }, args.rollout);
     const scaleSet = new azure.VirtualMachineScaleSet(name, model, {
       parent: this,
       // It depends on no resource, but nothing is sent to Azure until the model has been reviewed.
-      dependsOn: warnings.apply(() => []),
+      dependsOn: pulumi.all([warnings, rollout?.isValid]).apply(() => []),
       additionalSecretOutputs: ["virtualMachineProfile"],
     });
     this.scaleSetId = scaleSet.id;
     this.scaleSetName = scaleSet.name;
     this.principalId = scaleSet.identity.apply((identity) => identity?.principalId);
     this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
+    const instances = rollout?.follow(scaleSet);
+    this.current = pulumi.output(instances?.current);
+    this.behind = pulumi.output(instances?.behind);
     this.registerOutputs({ scaleSetId: this.scaleSetId, scaleSetName: this.scaleSetName });
   }
 }

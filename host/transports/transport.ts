@@ -5,11 +5,16 @@ export interface ScriptResult {
   readonly stderr: string;
 }
 
+export interface RunOptions {
+  /** Whether the script may end by rebooting the node, so that no result ever comes. */
+  readonly mayReboot?: boolean;
+}
+
 /** A way to feed scripts to bash on a node. */
 export interface Transport {
   /** The folder that stands for `/`, if any. */
   readonly root: string | undefined;
-  run(script: string): Promise<ScriptResult>;
+  run(script: string, options?: RunOptions): Promise<ScriptResult>;
   close(): void;
 }
 

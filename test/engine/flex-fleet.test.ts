@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { planWaves } from "../../components/flex/waves";
+import { planWaves } from "../../rollout/waves";
 import { read, scratch, write } from "../support/files";
 import { flex, refusal, sample } from "../support/specs";
 import { SshHost } from "../support/ssh-host";

@@ -71,7 +71,7 @@ describe("the installed package", () => {
           "node.yaml": SAMPLE_TEXT,
         }));
         await install(manager, cwd, sources[source]);
-        assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native"));
+        assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native") && !exists(cwd, "node_modules/@azure"));
         assert.equal(
           await must(join(cwd, "node_modules/.bin/aks-bootstrap"), ["render", "node.yaml"], { cwd }),
           renderCustomData(sample),

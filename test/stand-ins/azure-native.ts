@@ -4,6 +4,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { provider } from "@pulumi/pulumi";
 import { mapTree } from "../../core/basics/tree";
+import { accessToken, scaleSetId } from "./arm";
 import { brokenRules, RULES, withDefaults } from "./azure-rules";
 import { plain } from "./plain";
 
@@ -43,6 +44,7 @@ const FUNCTIONS = {
     azure.kubeconfigs?.[resourceName] && {
       kubeconfigs: [{ name: "clusterUser", value: btoa(azure.kubeconfigs[resourceName]) }],
     },
+  "azure-native:authorization:getClientToken": (azure) => ({ token: accessToken(azure.endpoint) }),
   "azure-native:network:getVirtualNetwork": (azure, { virtualNetworkName }) => azure.networks?.[virtualNetworkName],
 };
 
@@ -51,7 +53,7 @@ void provider.main(
     version: "3.28.0",
     check: async (_urn, _olds, inputs) => ({ inputs }),
     diff: async () => ({}),
-    create: async (_urn, inputs) => ({ id: `/scaleSets/${plain(inputs).vmScaleSetName}`, outs: put("create", inputs) }),
+    create: async (_urn, inputs) => ({ id: scaleSetId(plain(inputs)), outs: put("create", inputs) }),
     update: async (_id, _urn, _olds, inputs) => ({ outs: put("update", inputs) }),
     delete: async (_id, _urn, properties) => remove(properties),
     invoke: async (token, args) => {

@@ -1,6 +1,6 @@
-import { refuse } from "../../core/basics/problems";
+import { refuse } from "../core/basics/problems";
 
-function waveSize(maxUnavailable: number | string, hosts: number): number {
+export function waveSize(maxUnavailable: number | string, hosts: number): number {
   const percent = Number(/^(\d+(\.\d+)?)%$/.exec(String(maxUnavailable))?.[1]);
   if (percent > 0 && percent <= 100) return Math.max(1, Math.floor((hosts * percent) / 100));
   if (typeof maxUnavailable === "number" && Number.isInteger(maxUnavailable) && maxUnavailable > 0)

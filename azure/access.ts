@@ -1,0 +1,42 @@
+// Where a scale set is, and the token that lets us at it.
+import { z } from "zod";
+import { refuse } from "../core/basics/problems";
+
+export const AZURE_PACKAGE: string = "@azure/arm-compute";
+
+export interface AzureAccess {
+  /** The address of the cloud's Resource Manager. */
+  readonly endpoint: string;
+  readonly token: string;
+}
+
+/** Each cloud's older name for its Resource Manager, which a token may have as its audience. */
+const SUCCESSORS: Readonly<Record<string, string>> = {
+  "https://management.core.windows.net": "https://management.azure.com",
+  "https://management.core.usgovcloudapi.net": "https://management.usgovcloudapi.net",
+  "https://management.core.chinacloudapi.cn": "https://management.chinacloudapi.cn",
+};
+
+const claimsSchema = z.object({ aud: z.url({ protocol: /^https$/ }) });
+
+export function requireSdkInstalled(): void {
+  try {
+    require.resolve(AZURE_PACKAGE);
+  } catch {
+    refuse(`needs ${AZURE_PACKAGE}; run: npm install ${AZURE_PACKAGE}@24`, ["rollout"]);
+  }
+}
+
+/** A provider does not tell its cloud, but its token names the server that it is for, and goes to no other. */
+export function endpointOf(token: string): string {
+  try {
+    const claims: unknown = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+    const { origin } = new URL(claimsSchema.parse(claims).aud);
+    return SUCCESSORS[origin] ?? origin;
+  } catch {
+    return refuse(
+      "is required, because azure-native's token does not say which cloud it is for. The public cloud's is https://management.azure.com",
+      ["rollout", "endpoint"],
+    );
+  }
+}

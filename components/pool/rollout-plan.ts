@@ -1,0 +1,86 @@
+// A config and a pool's `rollout`, as the inputs of its provider.
+import { MAX_PACKED_CHARACTERS, packInput } from "../../azure/command-format";
+import { problemIf, refuse, under } from "../../core/basics/problems";
+import type { Problem } from "../../core/basics/problems";
+import type { CompiledSpec } from "../../core/compile/compile";
+import { instancePlan } from "../../core/compile/delivery";
+import { firstBootParts } from "../../core/compile/first-boot-parts";
+import { nodeNameOf } from "../../core/compile/identity";
+import { kubeletRestarts } from "../../core/compile/kubelet-restart";
+import type { Compilation } from "../../core/compile/masked";
+import { parse } from "../../core/input/validate";
+import { applierInput } from "../../core/plan/invocation";
+import type { Plan } from "../../core/plan/plan";
+import { encodePlan } from "../../core/plan/stream";
+import { showSettings } from "../../core/preview/show";
+import { maskInput } from "../../core/spec/roles";
+import type { PoolInputs } from "../../providers/pool/state";
+import { packPlan } from "../../providers/state";
+import { waveSize } from "../../rollout/waves";
+import { maskerOf } from "../config/views";
+import { checkedBy } from "../health-check";
+import type { Resolved } from "../inputs";
+import { rolloutSchema } from "./rollout-args";
+import type { Rollout } from "./rollout-args";
+
+/** `rollout`, as it is and as people are shown it. */
+export interface ParsedRollout {
+  readonly actual: Rollout;
+  readonly masked: Rollout;
+  readonly secrets: readonly string[];
+  readonly hasCluster: boolean;
+}
+
+export function parseRollout({ value, secretPaths }: Resolved, hasCluster: boolean): ParsedRollout {
+  return under(["rollout"], () => {
+    const actual = parse(rolloutSchema, value);
+    waveSize(actual.maxUnavailable, 1);
+    if (actual.reimage && !hasCluster) refuse("needs cluster, to drain each instance first", ["reimage"]);
+    const { masked, secrets } = maskInput(rolloutSchema, value, secretPaths);
+    return { actual, masked: parse(rolloutSchema, masked), secrets: Object.values(secrets), hasCluster };
+  });
+}
+
+function planOf(compiled: CompiledSpec, { healthCheck }: Rollout, hasCluster: boolean): Plan {
+  const plan = instancePlan(compiled);
+  const actions = [...plan.actions, ...(hasCluster ? kubeletRestarts(compiled) : [])];
+  return { ...plan, actions, ...checkedBy(healthCheck) };
+}
+
+function checkSize(plan: Plan): void {
+  const { length } = packInput(applierInput("apply", undefined, encodePlan(plan)));
+  if (length <= MAX_PACKED_CHARACTERS) return;
+  refuse(
+    `cannot send this config, which packs to ${length.toLocaleString("en-US")} characters; a run command takes at most ` +
+      `${MAX_PACKED_CHARACTERS.toLocaleString("en-US")}. A hotfix travels as whole files here, so make it smaller, or let the instances follow a channel`,
+    ["rollout"],
+  );
+}
+
+export function secretInputs(
+  { actual, secrets }: Compilation,
+  rollout: ParsedRollout,
+): Pick<PoolInputs, "plan" | "redact" | "parts"> {
+  if (rollout.hasCluster && nodeNameOf(actual.spec) !== undefined)
+    refuse("finds each Node by its instance's host name, so the config must not name the Node", ["rollout"]);
+  const plan = planOf(actual, rollout.actual, rollout.hasCluster);
+  checkSize(plan);
+  const redact = new Set([...Object.values(secrets), ...rollout.secrets]);
+  return { plan: packPlan(plan), redact: [...redact].sort(), parts: firstBootParts(actual) };
+}
+
+/** The NodeConfig shows the files. */
+export function shownSettings(compilation: Compilation, { masked, hasCluster }: ParsedRollout): PoolInputs["settings"] {
+  return showSettings(planOf(compilation.masked, masked, hasCluster), maskerOf(compilation));
+}
+
+export function rolloutWarnings({ spec }: CompiledSpec, { actual, hasCluster }: ParsedRollout): Problem[] {
+  return [
+    ...problemIf(actual.drain && !hasCluster, ["rollout", "drain"], "has no effect without cluster"),
+    ...problemIf(
+      spec.contract && !hasCluster,
+      ["cluster"],
+      "is not set, so the rollout drains no Node and waits for none, and changed labels, taints and kubelet flags do not take effect on running instances",
+    ),
+  ];
+}

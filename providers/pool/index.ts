@@ -1,0 +1,103 @@
+// The provider of a pool's rollout. Only a create and an update send anything to an instance.
+import { randomUUID } from "node:crypto";
+import type { dynamic } from "@pulumi/pulumi";
+import { messageOf } from "../../core/basics/problems";
+import { fieldAt } from "../../core/basics/tree";
+import { changedParts } from "../../core/compile/first-boot-parts";
+import { actionsOnLeaving } from "../../core/plan/actions";
+import { EMPTY_PLAN } from "../../core/plan/plan";
+import { findDrifted } from "../../rollout/pool/drift";
+import { PoolRollout } from "../../rollout/pool/rollout";
+import type { Standing } from "../../rollout/pool/rollout";
+import { partialFailure, storable } from "../properties";
+import type { Properties } from "../properties";
+import { packPlan, unpackPlan } from "../state";
+import { actionsOf, maskerOf, openApi, openPool, warn } from "./session";
+import { asksTheSame, differsButForAccess, outputsOf, readInputs, readParts, readState } from "./state";
+import type { PoolState } from "./state";
+
+const NAMES_SHOWN = 5;
+
+const WAY_BACK =
+  "No later wave was started. The scale set's model has changed already, so new instances get this change. " +
+  "To go on, remove the cause, or delete the instance, and run `pulumi up`, which skips those that are done. " +
+  "To go back, take the change out of the program and run `pulumi up`.";
+
+function stored(state: PoolState, standing: Standing, hasFailed: boolean = false): Properties {
+  const isUnsettled = hasFailed || Object.keys(standing.waiting).length > 0;
+  const formerActions = isUnsettled ? state.formerActions : undefined;
+  return storable({ ...state, ...standing, ...outputsOf(standing), isUnsettled, formerActions });
+}
+
+function warnOfBehind(state: PoolState, standing: Standing): void {
+  const behind = Object.entries(outputsOf(standing).behind).map(([name, reason]) => `\n  ${name}: ${reason}`);
+  const more =
+    behind.length > NAMES_SHOWN ? `\n  and ${behind.length - NAMES_SHOWN} more; see the output \`behind\`` : "";
+  if (behind.length > 0) warn(state, `some instances are behind:${behind.slice(0, NAMES_SHOWN).join("")}${more}`);
+}
+
+async function converge(id: string, news: Properties, state: PoolState): Promise<Properties> {
+  const rollout = new PoolRollout(await openPool(state), { visited: state.visited, waiting: state.waiting });
+  try {
+    await rollout.run();
+  } catch (error) {
+    const failure = new Error(`${maskerOf(state)(messageOf(error))}\n\n${WAY_BACK}`);
+    throw partialFailure(failure, id, stored(state, rollout.standing, true), news);
+  }
+  warnOfBehind(state, rollout.standing);
+  return stored(state, rollout.standing);
+}
+
+function warnOfReimage(state: PoolState, news: Properties): void {
+  const changed = [
+    ...(news.image === state.image ? [] : ["image"]),
+    ...changedParts(state.parts, readParts(news) ?? state.parts),
+  ];
+  if (changed.length === 0) return;
+  warn(
+    state,
+    fieldAt(news, "options", "reimage") === true
+      ? `the running instances will be drained and reimaged, for the changed ${changed.join(", ")}. What is on their OS disks is lost.`
+      : `the running instances will not get the changed ${changed.join(", ")}, which only a reimage can bring. Set rollout.reimage, or replace them yourself.`,
+  );
+}
+
+/** Opens no connection. */
+export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
+  const state = readState(olds);
+  if (!differsButForAccess(olds, news)) return Promise.resolve({ changes: state.isUnsettled });
+  warnOfReimage(state, news);
+  // With `changes` left unset the engine compares the inputs itself.
+  return Promise.resolve({});
+}
+
+export async function create(news: Properties): Promise<dynamic.CreateResult> {
+  const [id, inputs] = [randomUUID(), readInputs(news)];
+  const state = { ...inputs, visited: {}, waiting: {}, firstParts: inputs.parts, isUnsettled: true };
+  return { id, outs: await converge(id, news, state) };
+}
+
+export async function update(id: string, olds: Properties, news: Properties): Promise<dynamic.UpdateResult> {
+  const [old, inputs] = [readState(olds), readInputs(news)];
+  const state = {
+    ...inputs,
+    visited: asksTheSame(old, inputs) ? old.visited : {},
+    waiting: old.waiting,
+    firstParts: old.firstParts,
+    formerActions: packPlan({ ...EMPTY_PLAN, actions: actionsOnLeaving(actionsOf(old), unpackPlan(inputs.plan)) }),
+    isUnsettled: true,
+  };
+  return { outs: await converge(id, news, state) };
+}
+
+/** A refresh has only the stored access token, which has long expired. So it asks the cluster, and never Azure. */
+export async function read(id: string, props: Properties): Promise<dynamic.ReadResult> {
+  const state = readState(props);
+  const api = await openApi(state);
+  if (!api) return { id, props: stored(state, state, state.isUnsettled) };
+  const standing = await findDrifted(api, unpackPlan(state.plan), state).catch((error: unknown) => {
+    warn(state, `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`);
+    return undefined;
+  });
+  return { id, props: stored(state, standing ?? { visited: {}, waiting: {} }, state.isUnsettled || !standing) };
+}

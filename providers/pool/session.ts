@@ -1,0 +1,66 @@
+// One update's way to a pool's instances and to their cluster.
+import { ScaleSet } from "../../azure/scale-set";
+import { Api } from "../../cluster/api";
+import { memoise } from "../../core/basics/memoise";
+import { accessOf } from "../../core/cluster/access";
+import { ROLLOUT_OWNER } from "../../core/plan/plan";
+import type { Action } from "../../core/plan/plan";
+import { masker, secretsInPlan } from "../../core/preview/secrets";
+import type { Masker } from "../../core/preview/secrets";
+import type { Pool } from "../../rollout/pool/pool";
+import { exitWithEngine } from "../lifetime";
+import { unpackPlan } from "../state";
+import { progressOf } from "../warnings";
+import type { PoolInputs, PoolState } from "./state";
+
+/** A thousand instances may all have the same to say. */
+const SAME_WARNINGS = 3;
+
+export function labelOf({ pool }: Pick<PoolInputs, "pool">): string {
+  return `NodePool "${pool}"`;
+}
+
+export function warn(inputs: Pick<PoolInputs, "pool">, message: string): void {
+  console.warn(`warning: ${labelOf(inputs)}: ${message}`);
+}
+
+function secretsOf({ plan, redact, access }: PoolState): string[] {
+  return [...secretsInPlan(unpackPlan(plan)), ...redact, access.token];
+}
+
+export function maskerOf(state: PoolState): Masker {
+  return masker(secretsOf(state));
+}
+
+/** The actions of every file that an instance may hold. */
+export function actionsOf({ plan, formerActions }: PoolState): Action[] {
+  return [...unpackPlan(plan).actions, ...(formerActions ? unpackPlan(formerActions).actions : [])];
+}
+
+export async function openApi({ kubeconfig }: PoolState): Promise<Api | undefined> {
+  return kubeconfig === undefined ? undefined : Api.open(accessOf(kubeconfig));
+}
+
+export async function openPool(state: PoolState): Promise<Pool> {
+  exitWithEngine();
+  const { drain, ...options } = state.options;
+  const api = await openApi(state);
+  const mask = maskerOf(state);
+  const countOf = memoise(() => ({ said: 0 }));
+  return {
+    ...options,
+    scaleSet: await ScaleSet.open(state.scaleSetId, state.access),
+    cluster: api && { api, drain, nodeName: undefined },
+    plan: { ...unpackPlan(state.plan), actions: actionsOf(state), owner: ROLLOUT_OWNER },
+    image: state.image,
+    parts: state.parts,
+    assumedParts: state.firstParts,
+    secrets: () => secretsOf(state),
+    progressOf: (instance) => progressOf([labelOf(state), ...(instance ? [instance] : [])].join(": "), mask),
+    warnOf(instance, message): void {
+      const said = ++countOf(message).said;
+      if (said <= SAME_WARNINGS) warn(state, mask(`${instance}: ${message}`));
+      else if (said === SAME_WARNINGS + 1) warn(state, mask(`further instances: ${message}`));
+    },
+  };
+}

@@ -1,0 +1,105 @@
+// What one instance needs, and bringing it that.
+import { hasImage } from "../../azure/instance";
+import type { Instance } from "../../azure/instance";
+import { hasOurCordon } from "../../cluster/node";
+import { awaitReady } from "../../cluster/ready";
+import { deadlineIn } from "../../core/basics/poll";
+import { changedParts } from "../../core/compile/first-boot-parts";
+import type { Plan } from "../../core/plan/plan";
+import { changesAnything } from "../../core/plan/report";
+import type { Report } from "../../core/plan/report";
+import { formatSubject } from "../../core/preview/report";
+import { runHealthCheck } from "../../host/health-check";
+import { inspectInstance } from "../../host/instance-probe";
+import { requireSuccess } from "../../host/outcome";
+import { adoptLabels, recordChange } from "../node-record";
+import { rollOut } from "../rollout";
+import type { JoinStep } from "../rollout";
+import { drainOrUncordon, unfinished } from "../service";
+import { onInstance } from "./pool";
+import type { InstanceTarget, Pool } from "./pool";
+
+export interface Need {
+  readonly instance: Instance;
+  readonly work: "nothing" | "change" | "reimage";
+  /** Whether an earlier update has left its Node cordoned. */
+  readonly isCordoned: boolean;
+  /** What it will still lack afterwards, because only a reimage can bring that. */
+  readonly lacking: readonly string[];
+  /** Its contract as it is now. */
+  readonly former: Plan;
+}
+
+const NO_RECORD =
+  "its custom data is from an earlier release, which kept no record of a first boot. What it booted with counts as " +
+  "the image's own, so such a file stays when it leaves the config. Reimage or replace the instance to be rid of one.";
+
+function warnOf({ warn }: InstanceTarget, { lines }: Report, skipped: readonly string[]): void {
+  const notable = lines.filter(({ action }) => action === "warning" || action === "skipped" || action === "ignored");
+  for (const message of [...notable.map(formatSubject), ...skipped]) warn(message);
+}
+
+/** Changes nothing on the instance. If it needs nothing, its Node is told so. */
+export function findNeed(pool: Pool, instance: Instance): Promise<Need> {
+  return onInstance(pool, instance, async (target) => {
+    const [{ plan }, { node }] = [pool, target];
+    const { dryRun, bootedWith, former } = await inspectInstance(target.machine, plan);
+    const stale = [
+      ...(hasImage(instance, pool.image) ? [] : ["image"]),
+      ...changedParts(bootedWith ?? pool.assumedParts, pool.parts),
+    ];
+    const live = await node?.read();
+    const need = { instance, former, lacking: stale, isCordoned: live !== undefined && hasOurCordon(live) };
+    if (stale.length > 0 && pool.reimage && !instance.isProtected) return { ...need, work: "reimage", lacking: [] };
+
+    const isPending = dryRun.lines.some(({ action }) => action === "pending");
+    if (isPending || changesAnything(requireSuccess(dryRun, pool.secrets)) || need.isCordoned) {
+      if (!bootedWith) target.warn(NO_RECORD);
+      return { ...need, work: "change" };
+    }
+    if (node) await adoptLabels(node, plan, former);
+    warnOf(target, dryRun, node ? await recordChange(node, plan, former, dryRun) : []);
+    return { ...need, work: "nothing" };
+  });
+}
+
+/** Ends with the Node Ready, and still cordoned. */
+async function reimage(pool: Pool, target: InstanceTarget, { instance, former }: Need): Promise<void> {
+  const { cluster, node, progress } = target;
+  if (!cluster || !node) throw new Error("A reimage needs cluster, to drain the instance first.");
+  const before = await node.read();
+  if (before) {
+    await adoptLabels(node, pool.plan, former);
+    await drainOrUncordon(target, cluster, node);
+  }
+  try {
+    progress("upgrading and reimaging the instance");
+    await pool.scaleSet.upgrade(instance);
+    await pool.scaleSet.reimage(instance);
+    const deadline = deadlineIn(target.confirmTimeoutSeconds);
+    await awaitReady(node, { deadline, formerBoot: before?.status?.nodeInfo?.bootID }, progress);
+  } catch (error) {
+    throw unfinished(node, "A reimage cannot be undone.", error);
+  }
+}
+
+/** No file changes after a reimage, so the applier would not run the check. An update that failed at it meets it again. */
+function checkStep({ plan: { healthCheck } }: Pool, { machine, secrets, progress }: InstanceTarget): JoinStep {
+  return {
+    worker: "its",
+    async run(): Promise<void> {
+      if (!healthCheck) return;
+      progress("running the health check");
+      await runHealthCheck(machine, healthCheck, secrets);
+    },
+  };
+}
+
+export function meetNeed(pool: Pool, need: Need): Promise<void> {
+  return onInstance(pool, need.instance, async (target) => {
+    if (need.work === "reimage") await reimage(pool, target, need);
+    const join = need.work === "reimage" || need.isCordoned ? checkStep(pool, target) : undefined;
+    const { report, skipped } = await rollOut(target, { plan: pool.plan, former: need.former, join });
+    warnOf(target, report, skipped);
+  });
+}

@@ -1,0 +1,154 @@
+// Brings all of a pool's instances up to date: looks at each, and then changes those that need it, wave by wave.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Semaphore } from "async-mutex";
+import type { Instance } from "../../azure/instance";
+import { deadlineIn } from "../../core/basics/poll";
+import { messageOf } from "../../core/basics/problems";
+import { waveSize } from "../waves";
+import { findNeed, meetNeed } from "./instance";
+import type { Need } from "./instance";
+import type { Pool } from "./pool";
+
+/** An instance that has had all that this rollout can bring it. */
+export interface Visit {
+  readonly name: string;
+  /** What only a reimage can bring it. */
+  readonly lacking: readonly string[];
+}
+
+export interface Standing {
+  /** By `vmId`. */
+  readonly visited: Readonly<Record<string, Visit>>;
+  /** By name, each instance that has yet to be visited, and why. */
+  readonly waiting: Readonly<Record<string, string>>;
+}
+
+/** More would wait so long for Azure's throttle that a change could run out of time before it is confirmed. */
+const MOST_AT_ONCE = 100;
+const PROVISIONING_SECONDS = 1200;
+const LIST_PAUSE_MS = 10_000;
+const FAILURES_SHOWN = 3;
+
+const REASONS = {
+  stopped: "it is stopped",
+  provisioning: "it is still being provisioned",
+  running: "the rollout has not reached it, or has failed on it",
+};
+
+export class PoolRollout {
+  private readonly visited: Map<string, Visit>;
+  /** As Azure last showed each, by `vmId`. It is absent until the first listing. */
+  private instances: Map<string, Instance> | undefined;
+  private canariesLeft: number;
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly before: Standing,
+  ) {
+    this.visited = new Map(Object.entries(before.visited));
+    this.canariesLeft = pool.canary;
+  }
+
+  /** It holds after a failure too. */
+  get standing(): Standing {
+    if (!this.instances) return this.before;
+    const present = [...this.visited].filter(([vmId]) => (this.instances?.get(vmId)?.state ?? "gone") !== "gone");
+    const waiting = this.unvisited().flatMap(({ name, state }) =>
+      state === "gone" ? [] : [[name, REASONS[state]] as const],
+    );
+    return { visited: Object.fromEntries(present), waiting: Object.fromEntries(waiting) };
+  }
+
+  /** Lists the instances again after each round, so that one that has appeared meanwhile is caught. */
+  async run(): Promise<void> {
+    const progress = this.pool.progressOf();
+    let patience: number | undefined;
+    for (;;) {
+      this.instances = new Map((await this.pool.scaleSet.list()).map((instance) => [instance.vmId, instance]));
+      const [due, coming] = [this.unvisited("running"), this.unvisited("provisioning")];
+      if (due.length > 0) {
+        progress(`looking at ${due.length} of the ${this.instances.size} instances`);
+        await this.change(await this.look(due));
+      } else if (coming.length > 0 && Date.now() < (patience ??= deadlineIn(PROVISIONING_SECONDS))) {
+        progress(
+          `waiting for Azure to provision ${coming
+            .slice(0, FAILURES_SHOWN)
+            .map(({ name }) => name)
+            .join(", ")}`,
+        );
+        await sleep(LIST_PAUSE_MS);
+      } else {
+        return;
+      }
+    }
+  }
+
+  private unvisited(state?: Instance["state"]): Instance[] {
+    const all = [...(this.instances?.values() ?? [])];
+    return all.filter((instance) => !this.visited.has(instance.vmId) && (state ?? instance.state) === instance.state);
+  }
+
+  private settle({ instance: { vmId, name }, lacking }: Need): void {
+    this.visited.set(vmId, { name, lacking });
+  }
+
+  /** An instance that needs nothing proves nothing, so it must not be taken for a canary, or take a place in a wave. */
+  private async look(instances: readonly Instance[]): Promise<Need[]> {
+    const needs = await this.onEach(
+      instances.map((instance) => ({ instance })),
+      async ({ instance }) => {
+        const need = await findNeed(this.pool, instance);
+        if (need.work === "nothing") this.settle(need);
+        return need;
+      },
+    );
+    // A Node that is out of service comes back before another is taken out.
+    return [...needs.filter(({ isCordoned }) => isCordoned), ...needs.filter(({ isCordoned }) => !isCordoned)].filter(
+      ({ work }) => work !== "nothing",
+    );
+  }
+
+  private async change(needs: readonly Need[]): Promise<void> {
+    const running = [...(this.instances?.values() ?? [])].filter(({ state }) => state === "running");
+    const size = Math.min(waveSize(this.pool.maxUnavailable, running.length), MOST_AT_ONCE);
+    const progress = this.pool.progressOf();
+    for (const queue = [...needs]; queue.length > 0;) {
+      const wave = queue.splice(0, this.canariesLeft > 0 ? Math.min(this.canariesLeft, size) : size);
+      progress(`changing ${wave.length} of the ${wave.length + queue.length} instances that are left`);
+      await this.onEach(wave, async (need) => {
+        await meetNeed(this.pool, need);
+        this.settle(need);
+        this.canariesLeft--;
+      });
+    }
+  }
+
+  /**
+   * Lets all that has begun end, and begins nothing after a failure. An instance that has gone or stopped meanwhile is
+   * no failure, and has no result.
+   */
+  private async onEach<Item extends Pick<Need, "instance">, T>(
+    items: readonly Item[],
+    work: (item: Item) => Promise<T>,
+  ): Promise<T[]> {
+    const slots = new Semaphore(MOST_AT_ONCE);
+    const failures: string[] = [];
+    const attempt = async (item: Item): Promise<T[]> => {
+      try {
+        return failures.length > 0 ? [] : [await work(item)];
+      } catch (error) {
+        const now = await this.pool.scaleSet.refresh(item.instance).catch(() => item.instance);
+        this.instances?.set(now.vmId, now);
+        if (now.state === "gone" || now.state === "stopped")
+          this.pool.progressOf(now.name)(`it is ${now.state}, so it is left out`);
+        else
+          failures.push(`The rollout failed on the instance ${now.name}, whose id is ${now.id}:\n${messageOf(error)}`);
+        return [];
+      }
+    };
+    const results = await Promise.all(items.map((item) => slots.runExclusive(() => attempt(item))));
+    if (failures.length === 0) return results.flat();
+    const more = failures.length > FAILURES_SHOWN ? [`It failed on ${failures.length - FAILURES_SHOWN} more.`] : [];
+    throw new Error([...failures.slice(0, FAILURES_SHOWN), ...more].join("\n\n"));
+  }
+}
