@@ -10,7 +10,7 @@ import type { Instance } from "./instance";
 import type { ScaleSet } from "./scale-set";
 
 /** A command that a reboot has cut off is never reported, so it is not waited for long. */
-const REBOOT_SECONDS = 60;
+const REBOOT_SECONDS = 120;
 /** The instance view may lag behind the operation. */
 const VIEW_SECONDS = 60;
 const VIEW_PAUSE_MS = 5000;

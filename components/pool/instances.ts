@@ -7,6 +7,7 @@ import type { PoolInputs, PoolOutputs } from "../../providers/pool/state";
  * It has no `delete`: turning a rollout off, or destroying its pool, sends nothing to an instance.
  */
 const provider: pulumi.dynamic.ResourceProvider = {
+  check: (olds, news) => require("pulumi-aks-bootstrap/provider").pool.check(olds, news),
   diff: (id, olds, news) => require("pulumi-aks-bootstrap/provider").pool.diff(id, olds, news),
   create: (news) => require("pulumi-aks-bootstrap/provider").pool.create(news),
   read: (id, props) => require("pulumi-aks-bootstrap/provider").pool.read(id, props),

@@ -2,8 +2,6 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { messageOf } from "../../core/basics/problems";
-import { fieldAt } from "../../core/basics/tree";
-import { changedParts } from "../../core/compile/first-boot-parts";
 import { actionsOnLeaving } from "../../core/plan/actions";
 import { EMPTY_PLAN } from "../../core/plan/plan";
 import { findDrifted } from "../../rollout/pool/drift";
@@ -12,11 +10,10 @@ import type { Standing } from "../../rollout/pool/rollout";
 import { partialFailure, storable } from "../properties";
 import type { Properties } from "../properties";
 import { packPlan, unpackPlan } from "../state";
-import { actionsOf, maskerOf, openApi, openPool, warn } from "./session";
-import { asksTheSame, differsButForAccess, outputsOf, readInputs, readParts, readState } from "./state";
+import { actionsOf, maskerOf, openApi, openPool } from "./session";
+import { asksTheSame, differsButForAccess, outputsOf, readInputs, readState } from "./state";
 import type { PoolState } from "./state";
-
-const NAMES_SHOWN = 5;
+import { warn, warnOfBehind, warnOfFirstRollout, warnOfReimage } from "./warnings";
 
 const WAY_BACK =
   "No later wave was started. The scale set's model has changed already, so new instances get this change. " +
@@ -27,13 +24,6 @@ function stored(state: PoolState, standing: Standing, hasFailed: boolean = false
   const isUnsettled = hasFailed || Object.keys(standing.waiting).length > 0;
   const formerActions = isUnsettled ? state.formerActions : undefined;
   return storable({ ...state, ...standing, ...outputsOf(standing), isUnsettled, formerActions });
-}
-
-function warnOfBehind(state: PoolState, standing: Standing): void {
-  const behind = Object.entries(outputsOf(standing).behind).map(([name, reason]) => `\n  ${name}: ${reason}`);
-  const more =
-    behind.length > NAMES_SHOWN ? `\n  and ${behind.length - NAMES_SHOWN} more; see the output \`behind\`` : "";
-  if (behind.length > 0) warn(state, `some instances are behind:${behind.slice(0, NAMES_SHOWN).join("")}${more}`);
 }
 
 async function converge(id: string, news: Properties, state: PoolState): Promise<Properties> {
@@ -48,18 +38,10 @@ async function converge(id: string, news: Properties, state: PoolState): Promise
   return stored(state, rollout.standing);
 }
 
-function warnOfReimage(state: PoolState, news: Properties): void {
-  const changed = [
-    ...(news.image === state.image ? [] : ["image"]),
-    ...changedParts(state.parts, readParts(news) ?? state.parts),
-  ];
-  if (changed.length === 0) return;
-  warn(
-    state,
-    fieldAt(news, "options", "reimage") === true
-      ? `the running instances will be drained and reimaged, for the changed ${changed.join(", ")}. What is on their OS disks is lost.`
-      : `the running instances will not get the changed ${changed.join(", ")}, which only a reimage can bring. Set rollout.reimage, or replace them yourself.`,
-  );
+/** A preview of a create calls only this. */
+export function check(olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
+  if (olds.pool === undefined) warnOfFirstRollout(news);
+  return Promise.resolve({ inputs: news });
 }
 
 /** Opens no connection. */

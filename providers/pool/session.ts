@@ -11,18 +11,11 @@ import type { Pool } from "../../rollout/pool/pool";
 import { exitWithEngine } from "../lifetime";
 import { unpackPlan } from "../state";
 import { progressOf } from "../warnings";
-import type { PoolInputs, PoolState } from "./state";
+import type { PoolState } from "./state";
+import { labelOf, warn } from "./warnings";
 
 /** A thousand instances may all have the same to say. */
 const SAME_WARNINGS = 3;
-
-export function labelOf({ pool }: Pick<PoolInputs, "pool">): string {
-  return `NodePool "${pool}"`;
-}
-
-export function warn(inputs: Pick<PoolInputs, "pool">, message: string): void {
-  console.warn(`warning: ${labelOf(inputs)}: ${message}`);
-}
 
 function secretsOf({ plan, redact, access }: PoolState): string[] {
   return [...secretsInPlan(unpackPlan(plan)), ...redact, access.token];

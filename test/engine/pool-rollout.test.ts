@@ -8,7 +8,7 @@ import { Stack } from "../support/stack";
 
 const PROGRAM = `
   const config = new NodeConfig("gpu", { distro: "ubuntu", ...given.spec });
-  const rollout = { ...given.rollout, healthCheck: { command: pulumi.secret("the-secret-check") } };
+  const rollout = given.rollout && { ...given.rollout, healthCheck: { command: pulumi.secret("the-secret-check") } };
   new NodePool("gpu", { ...given.pool, config, rollout, cluster: given.cluster });`;
 
 const cluster = { kubeconfig: 'clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]\n' };
@@ -28,6 +28,13 @@ describe("the arguments for a pool's rollout", () => {
     ])
       assert.match(diff, line);
     assertHidden(diff, "the-secret-check");
+  });
+
+  it("warn of reimages when they are turned on for a pool that exists", async () => {
+    const existing = await Stack.create(PROGRAM, { pool: POOL, spec: { contract } });
+    await existing.up();
+    const diff = await existing.set({ rollout: { reimage: true }, cluster }).preview();
+    assert.match(diff, /any running instances that booted with another image .* will be drained and reimaged/);
   });
 
   const named = { contract: { ...contract, kubeletFlags: { "hostname-override": "one" } } };

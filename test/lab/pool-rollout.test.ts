@@ -73,6 +73,7 @@ describe("a rollout through a pool's instances", () => {
     await stack.exported();
     const all = [...sent, ...arm.views, ...kept, stack.transcript].join();
     for (const secret of [PASSWORD, TOKEN_SECRET, SIGNATURE, CREDENTIALS[0]]) assertHidden(all, secret);
+    assert.doesNotMatch(all, /H4sIAAAA/, "nor has anything that was only packed");
     assert.deepEqual(
       vms().filter(({ command }) => command),
       [],
@@ -246,6 +247,7 @@ describe("a rollout through a pool's instances", () => {
     assert.deepEqual([current, behind[names()[0]]], [[], "only a reimage can bring it the changed image, cloudConfig"]);
 
     const check = (command: string) => ({ rollout: { reimage: true, healthCheck: { command } } });
+    assert.match(await attempt(check("true")).preview(), /will be drained and reimaged, for the changed image, cloudC/);
     await until("the pods", async () => (await plane.readyPods()).length === 3);
     const seen = { fewestPods: 3, mostOut: 0 };
     let isDone = false;
