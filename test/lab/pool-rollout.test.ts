@@ -160,8 +160,9 @@ describe("a rollout through a pool's instances", () => {
     await plane.assertInService(3);
   });
 
-  it("finishes although Azure kills each of its commands, one of them inside the transaction", async () => {
+  it("finishes although Azure throttles it and kills each of its commands, one of them inside the transaction", async () => {
     const [{ machine }] = vms();
+    const { throttled } = Object.assign(arm, { isContested: true });
     const struck = [];
     const { execute } = machine;
     const runs = new Set();
@@ -191,7 +192,7 @@ describe("a rollout through a pool's instances", () => {
       delete machine.execute;
       await machine.guest.sh("rm /usr/local/bin/gzip");
     }
-    assert.ok(arm.throttled > 0, "so many commands meet the instance's throttle");
+    assert.ok(arm.throttled > throttled);
     assert.deepEqual(struck, ["dry-run", "probe", "dry-run", "apply", "probe", "confirm"]);
     assert.deepEqual([settings(), exists(machine.guest.root, STATE, "journal")], [Array(3).fill("killed"), false]);
   });

@@ -67,6 +67,8 @@ export class Arm {
   /** All that an instance view has ever held. */
   readonly views: string[] = [];
   throttled = 0;
+  /** Whether someone else takes the last of the subscription's writes just before our next. */
+  isContested = false;
   onRequest: (request: Arm["requests"][number]) => unknown = () => undefined;
   private readonly seenTokens = new Set<string>();
   private readonly expiredTokens = new Set<string>();
@@ -227,6 +229,10 @@ export class Arm {
   /** Takes a token from each bucket, or returns how many seconds to wait. */
   private throttle(kind: keyof typeof LIMITS, vm: string | undefined) {
     const now = Date.now();
+    if (kind === "write" && this.isContested) {
+      this.buckets.set("write subscription", { level: 0, time: now });
+      this.isContested = false;
+    }
     const buckets = Object.entries(LIMITS[kind]).flatMap(([scope, [size, perMinute]]) => {
       if (scope === "vm" && vm === undefined) return [];
       const key = `${kind} ${scope === "vm" ? vm : scope}`;
