@@ -80,7 +80,8 @@ describe("a hotfix on a node", () => {
 
   it("upstream fault 4, a failed rollback fails open: here it stops, reports, and is mended", async () => {
     const root = scratch(image());
-    const breakRenames = `mv() { case $1 in -ft) command mv -ft "$2" "$4"; return 1;; -fT) return 1;; esac; command mv "$@"; }`;
+    // The ledger's rename may come first, and the fault is to strike a script.
+    const breakRenames = `mv() { case $1$2 in -ft*${STATE}) ;; -ft*) command mv -ft "$2" "$4"; return 1;; -fT*) return 1;; esac; command mv "$@"; }`;
     const spec = repo.spec({}, { contract });
     const failed = await boot(root, spec, { BASH_ENV: join(scratch({ env: breakRenames }), "env") });
     assert.deepEqual(
