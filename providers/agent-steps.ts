@@ -11,9 +11,9 @@ async function prepareReset({ connection, secrets }: Session, { agent }: State):
     await runBeforeReset({ script: agent.beforeReset, host: connection.host, secrets: secrets() });
 }
 
-/** Without `cluster` the join is a resource of its own. `onNewWorker` is called once one has joined. */
+/** Returns nothing when the join is a resource of its own. `onNewWorker` is called once one has joined. */
 export async function joinStep(session: Session, state: State, onNewWorker: () => void): Promise<JoinStep | undefined> {
-  const join = state.cluster?.join;
+  const join = state.agent?.join;
   if (!join) return undefined;
   const status = await joinStatus(session.machine.transport);
   const hasWorker = status === "joined" || status === "foreign";

@@ -19,11 +19,10 @@ const texts = z.record(z.string(), z.string());
 
 const fleetSchema = z.object({ name: z.string(), removedAtOnce: z.number() });
 
-const clusterSchema = z.object({
-  kubeconfig: z.string(),
-  nodeName: z.string().optional(),
-  drain: drainSchema,
-  /** Present when the host has an `agent`. */
+const agentSchema = z.object({
+  beforeReset: z.string().optional(),
+  release: z.string().optional(),
+  /** Present when the provider joins the host itself, and no `@pulumi/command` resource does. */
   join: z
     .object({
       url: z.string(),
@@ -33,6 +32,12 @@ const clusterSchema = z.object({
       usesArc: z.boolean(),
     })
     .optional(),
+});
+
+const clusterSchema = z.object({
+  kubeconfig: z.string(),
+  nodeName: z.string().optional(),
+  drain: drainSchema,
   rejoins: z.boolean(),
   fleet: fleetSchema.optional(),
 });
@@ -49,7 +54,7 @@ const inputsSchema = z.object({
   /** Secret: what to hide in anything that the host prints, besides the secrets of the plan. */
   redact: z.array(z.string()),
   /** Secret. Present when destroying must reset the agent. */
-  agent: z.object({ beforeReset: z.string().optional(), release: z.string().optional() }).optional(),
+  agent: agentSchema.optional(),
   /** Secret. */
   cluster: clusterSchema.optional(),
   confirmTimeoutSeconds: z.number().optional(),

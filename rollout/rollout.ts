@@ -4,11 +4,13 @@ import type { ClusterNode } from "../cluster/node";
 import { awaitReady, isReady } from "../cluster/ready";
 import { UNITS } from "../core/basics/node-paths";
 import { deadlineIn } from "../core/basics/poll";
+import { messageOf } from "../core/basics/problems";
 import { unitsOf } from "../core/plan/plan";
 import type { OwnedPlan, Plan } from "../core/plan/plan";
 import { callsFor } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { apply } from "../host/applier";
+import { UnsettledError } from "../host/errors";
 import { requireSuccess } from "../host/outcome";
 import { applyAndConfirm } from "./confirm";
 import { adoptLabels, recordChange } from "./node-record";
@@ -102,6 +104,11 @@ async function withCluster(target: Target, cluster: ClusterSettings, { plan, for
 }
 
 /** @throws UnsettledError unless the host and its Node are known to be as they were */
-export function rollOut(target: Target, change: Change): Promise<Outcome> {
-  return target.cluster ? withCluster(target, target.cluster, change) : withoutCluster(target, change.plan);
+export async function rollOut(target: Target, change: Change): Promise<Outcome> {
+  if (target.cluster) return withCluster(target, target.cluster, change);
+  const outcome = await withoutCluster(target, change.plan);
+  await change.join?.run().catch((error: unknown) => {
+    throw new UnsettledError(`The host has its new files, but it has not joined.\n${messageOf(error)}`);
+  });
+  return outcome;
 }

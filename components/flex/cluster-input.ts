@@ -6,29 +6,24 @@ import type { Inputs } from "../../providers/state";
 import { onceKnown } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
 import type { Behaviour, FlexNodeArgs } from "./flex-node-args";
-import { joinOf } from "./join";
 
 interface Host extends Pick<FlexNodeArgs, "nodeName" | "fleet"> {
   readonly compiled: Promise<CompiledConfig>;
   readonly behaviour: pulumi.Output<Behaviour>;
-  readonly usesArc: pulumi.Output<boolean>;
 }
 
 export function clusterInput(
   kubeconfig: pulumi.Output<string>,
-  { compiled, behaviour, usesArc, nodeName, fleet }: Host,
+  { compiled, behaviour, nodeName, fleet }: Host,
 ): pulumi.Output<Inputs["cluster"]> {
   const nameInSpec = onceKnown(compiled, ({ actual }) => nodeNameOf(actual.spec));
   return pulumi.secret(
-    pulumi
-      .all([kubeconfig, behaviour, usesArc, nodeName ?? nameInSpec])
-      .apply(([text, { drain, agent }, arc, name]) => ({
-        kubeconfig: text,
-        nodeName: name,
-        drain: drain ?? drainSchema.parse({}),
-        join: agent && joinOf(agent, arc),
-        rejoins: agent?.upgrade === "rejoin",
-        fleet,
-      })),
+    pulumi.all([kubeconfig, behaviour, nodeName ?? nameInSpec]).apply(([text, { drain, agent }, name]) => ({
+      kubeconfig: text,
+      nodeName: name,
+      drain: drain ?? drainSchema.parse({}),
+      rejoins: agent?.upgrade === "rejoin",
+      fleet,
+    })),
   );
 }

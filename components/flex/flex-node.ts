@@ -20,8 +20,19 @@ import { onceKnown, evenIfUnknown } from "../config/compiled-config";
 
 const TYPE = "aks-bootstrap:index:FlexNode";
 
-function readConnection(value: unknown, hasAgent: boolean): Connection {
+function usesOpenSsh(connection: unknown): boolean {
+  const transport = fieldAt(connection, "transport");
+  return typeof transport === "string" && transport.toLowerCase() === "openssh";
+}
+
+function readConnection(value: unknown, hasAgent: boolean, joinsByCommand: boolean): Connection {
   const connection = under(["connection"], () => parseConnection(mapTree(value, (item) => item)));
+  if (joinsByCommand && usesOpenSsh(connection)) {
+    refuse(
+      'decides which resources join the host, so with agent it must be a plain "openssh", outside any Output or secret',
+      ["connection", "transport"],
+    );
+  }
   return hasAgent && connection.root !== undefined
     ? refuse("cannot be installed into a root folder", ["agent"])
     : connection;
@@ -59,6 +70,8 @@ export class FlexNode extends pulumi.ComponentResource {
       ...rawBehaviour
     } = args;
     const hasAgent = args.agent !== undefined;
+    // With a cluster the join is a step of the rollout, and @pulumi/command cannot use the system's ssh.
+    const joinsByCommand = hasAgent && !cluster && !usesOpenSsh(rawConnection);
 
     const compiled = withHost(label, config, { nodeName, labels, taints }).then((spec) => {
       explained(label, () => spec.compilation && checkProvisioner(spec.compilation.actual.spec, hasAgent));
@@ -66,7 +79,7 @@ export class FlexNode extends pulumi.ComponentResource {
     });
     const resolvedConnection = resolveInputs(rawConnection);
     const connection = whenKnown(resolvedConnection, ({ value }) =>
-      explained(label, () => readConnection(value, hasAgent)),
+      explained(label, () => readConnection(value, hasAgent, joinsByCommand)),
     );
     const parsed = whenKnown(resolveInputs(rawBehaviour), (known) =>
       explained(label, () => parseBehaviour(known, cluster !== undefined)),
@@ -99,11 +112,17 @@ export class FlexNode extends pulumi.ComponentResource {
         redact: pulumi.secret(hidden.redact),
         agent: hasAgent
           ? pulumi.secret(
-              behaviour.apply(({ agent }) => agent && { beforeReset: agent.beforeReset, release: releaseOf(agent) }),
+              pulumi.all([behaviour, usesArc]).apply(
+                ([{ agent }, arc]) =>
+                  agent && {
+                    beforeReset: agent.beforeReset,
+                    release: releaseOf(agent),
+                    join: joinsByCommand ? undefined : joinOf(agent, arc),
+                  },
+              ),
             )
           : undefined,
-        cluster:
-          cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, usesArc, nodeName, fleet }),
+        cluster: cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, nodeName, fleet }),
         confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : behaviour.confirmTimeoutSeconds,
         address: pulumi.output(address),
         files: shown.files,
@@ -112,8 +131,7 @@ export class FlexNode extends pulumi.ComponentResource {
       },
       { parent: this, dependsOn, aliases: childAliases(formerIdentities(TYPE, name, opts)) },
     );
-    // With a cluster the join is a step of the rollout, which then waits for the Node.
-    if (hasAgent && !unreachable && !cluster) {
+    if (joinsByCommand && !unreachable) {
       const agent = behaviour.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
