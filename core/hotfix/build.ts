@@ -14,6 +14,7 @@ import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
 import type { BuildRecord, HotfixPackage } from "./package";
 import { renderPayload } from "./payload";
 import { movePointer, writePackage } from "./publish";
+import { REMOVED_LINES_FILE, renderRemovedLines } from "./removed-lines";
 import { agentBakerMap, readSourceMap } from "./source-map";
 import { formatVersion } from "./versions";
 import type { Version } from "./versions";
@@ -76,6 +77,7 @@ function renderPackage(version: Version, changes: readonly Change[], record: Bui
   const files = new Map([
     [MARKER_FILE, "true\n"],
     [RECORD_FILE, toJson(record)],
+    [REMOVED_LINES_FILE, renderRemovedLines(changes)],
   ]);
   for (const distro of AKS_DISTROS) {
     const own = changesFor(changes, distro);

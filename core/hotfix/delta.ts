@@ -3,14 +3,14 @@ import { isText, sha256 } from "../basics/bytes";
 import type { DeltaStep, PlanFile, StreamFile } from "../plan/plan";
 
 /** Past this many changed lines a delta saves little, and finding it takes long. */
-const MAX_CHANGED_LINES = 5000;
+export const MAX_CHANGED_LINES: number = 5000;
 
 /** As bash's `mapfile` splits: each line keeps its newline, and the last may have none. */
-function splitLines(content: Buffer): string[] {
+export function splitLines(content: Buffer): string[] {
   return content.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-function findSteps(old: Buffer, wanted: Buffer): DeltaStep[] | undefined {
+export function findSteps(old: Buffer, wanted: Buffer): DeltaStep[] | undefined {
   const changes = diffArrays(splitLines(old), splitLines(wanted), { maxEditLength: MAX_CHANGED_LINES });
   if (!changes) return undefined;
   const steps: DeltaStep[] = [];
@@ -25,6 +25,13 @@ function findSteps(old: Buffer, wanted: Buffer): DeltaStep[] | undefined {
     line += value.length;
   }
   return steps;
+}
+
+export function applySteps(old: Buffer, steps: readonly DeltaStep[]): Buffer {
+  const lines = splitLines(old);
+  const copy = ({ start, count }: DeltaStep): Buffer =>
+    Buffer.from(lines.slice(start, start + count).join(""), "latin1");
+  return Buffer.concat(steps.flatMap((step) => [copy(step), step.text]));
 }
 
 /** The changed lines of a text file. Any other travels whole, and is still checked against `old`. */

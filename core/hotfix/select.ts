@@ -7,6 +7,7 @@ import type { Problem } from "../basics/problems";
 import type { HotfixSpec } from "../spec/hotfix";
 import { isMarked } from "../basics/marks";
 import type { Spec } from "../spec/schema";
+import { findChangedLines } from "./changed-lines";
 import { Channel } from "./channel";
 import type { HotfixSource } from "./load";
 import type { HotfixPackage } from "./package";
@@ -20,10 +21,15 @@ export interface SelectedHotfix {
   readonly delivered?: Section;
   /** Whole files for a host that tells its distro itself. Reads the other payloads when called. */
   readonly everyDistro: () => readonly Section<PlanFile>[];
+  /**
+   * For the files of `own`, by path: unified-diff hunks against the image's file, each line ending in a newline. The text
+   * is empty if the two are the same, and a path is absent if the image's file is not known. Reads the package when called.
+   */
+  readonly changedLines: () => ReadonlyMap<string, string>;
   readonly warnings: readonly Problem[];
 }
 
-export const NO_HOTFIX: SelectedHotfix = { everyDistro: () => [], warnings: [] };
+export const NO_HOTFIX: SelectedHotfix = { everyDistro: () => [], changedLines: () => new Map(), warnings: [] };
 
 const ANY_DISTRO: readonly Distro[] = [...AKS_DISTROS, "other"];
 
@@ -53,7 +59,7 @@ function fromPayload(files: readonly PlanFile[], spec: Spec, hotfix: HotfixSpec)
   const distros = spec.distro === "other" ? ANY_DISTRO : [spec.distro, "other"];
   const section = { distros, base: parseVersion(spec.imageVersion)?.base, files };
   const own = withoutKept(section, spec);
-  return { own, delivered: own, everyDistro: () => [section], warnings: [] };
+  return { ...NO_HOTFIX, own, delivered: own, everyDistro: () => [section] };
 }
 
 function deliver(pack: HotfixPackage, distro: AksDistro, own: Section, { delivery }: HotfixSpec): Section {
@@ -77,6 +83,7 @@ function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix:
     own,
     delivered: withoutKept(deliver(pack, distro, own, hotfix), spec),
     everyDistro: () => packageSections(pack, image),
+    changedLines: () => findChangedLines(pack, distro, own.files),
     warnings: problemIf(
       misfit,
       ["hotfix", "path"],
@@ -107,7 +114,7 @@ function fromUnknownVersion(channel: Channel, distro: AksDistro, imageVersion: s
     base: imageVersion,
     files: [...new Map(files.map((file) => [file.path, file])).values()],
   };
-  return { own, delivered: own, everyDistro: () => [own], warnings: [] };
+  return { ...NO_HOTFIX, own, delivered: own, everyDistro: () => [own] };
 }
 
 export function selectHotfix(spec: Spec, hotfix: HotfixSpec, source: HotfixSource): SelectedHotfix {

@@ -1,0 +1,67 @@
+// What a package changes in the image's files, for previews. The new side of each diff is always the payload itself.
+import { structuredPatch } from "diff";
+import { isText, sha256 } from "../basics/bytes";
+import type { AksDistro } from "../basics/distros";
+import { toLines } from "../basics/formats";
+import { collect } from "../basics/problems";
+import type { DeltaFile, PlanFile } from "../plan/plan";
+import { MAX_CHANGED_LINES, splitLines } from "./delta";
+import type { HotfixPackage } from "./package";
+import { readRemovedLines, restoreImageFile } from "./removed-lines";
+
+const CONTEXT_LINES = 2;
+
+/** Starts a line whose text is not known. No text file holds a NUL, so such a line never matches one of the payload's. */
+const UNKNOWN = "\0";
+
+/** The image's file as far as a delta tells it, or nothing if the delta does not lead to `fixed`. */
+function outlineImageFile({ steps, before }: DeltaFile, fixed: Buffer): Buffer | undefined {
+  const rest = splitLines(fixed);
+  const [outline, kept]: [string[], string[]] = [[], []];
+  for (const { start, count, text } of steps) {
+    if (start < outline.length || start - kept.length > MAX_CHANGED_LINES || count > rest.length) return undefined;
+    while (outline.length < start) outline.push(`${UNKNOWN}(line ${outline.length + 1} of the image's file)\n`);
+    for (const line of rest.splice(0, count)) {
+      outline.push(line);
+      kept.push(line);
+    }
+    if (rest.splice(0, splitLines(text).length).join("") !== text.toString("latin1")) return undefined;
+  }
+  if (rest.length > 0) return undefined;
+  // A delta does not say how long the old file was, so it may have dropped lines from the end.
+  const isComplete = sha256(Buffer.from(kept.join(""), "latin1")) === before || kept.at(-1)?.endsWith("\n") === false;
+  if (!isComplete) outline.push(`${UNKNOWN}(any lines of the image's file from line ${outline.length + 1} on)\n`);
+  return Buffer.from(outline.join(""), "latin1");
+}
+
+function toHunks(old: Buffer, fixed: Buffer): string | undefined {
+  const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
+  const hunks = structuredPatch("", "", old.toString(), fixed.toString(), "", "", options)?.hunks;
+  const texts = hunks?.map(({ oldStart, oldLines, newStart, newLines, lines }) =>
+    toLines(
+      `@@ -${oldLines === 0 ? 0 : oldStart},${oldLines} +${newStart},${newLines} @@`,
+      // The library adds "\ No newline at end of file", which is no line of either file.
+      ...lines.filter((line) => !line.startsWith("\\")).map((line) => line.replace(UNKNOWN, "")),
+    ),
+  );
+  return texts?.join("");
+}
+
+export function findChangedLines(
+  pack: HotfixPackage,
+  distro: AksDistro,
+  files: readonly PlanFile[],
+): ReadonlyMap<string, string> {
+  // A package that was made or edited by hand has no stream that matches it, and so no known base.
+  const deltas = collect([], [], () => pack.stream(distro, "delta").files) ?? [];
+  const record = readRemovedLines(pack.folder);
+  const changed = new Map<string, string>();
+  for (const { path, content } of files) {
+    const delta = deltas.find((file) => file.path === path);
+    if (!delta?.before || !("steps" in delta) || !isText(content)) continue;
+    const outline = outlineImageFile(delta, content);
+    const hunks = outline && toHunks(restoreImageFile(record, content, delta.before) ?? outline, content);
+    if (hunks !== undefined) changed.set(path, hunks);
+  }
+  return changed;
+}
