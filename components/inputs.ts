@@ -19,6 +19,9 @@ export type DeepInput<T> = T extends undefined
 /** A field of type `T`, or an Output of it. */
 export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
 
+/** A resource's inputs, each of which may be an Output. */
+export type InputsOf<T> = { [Key in keyof T]: pulumi.Input<T[Key]> };
+
 /** The plain values, with `UNKNOWN` for each that is not known yet. */
 export interface Resolved extends Layer {
   /** Known once every value is, and dependent on all that they depend on. Never secret. */

@@ -20,7 +20,7 @@ export async function joinStep(session: Session, state: State, onNewWorker: () =
   const changed = changedSince(state.joinedWith, workerSettings(state));
   if (hasWorker && changed.includes("nodeName"))
     throw new Error("nodeName cannot change on a host that has joined. Destroy the FlexNode, and make it anew.");
-  const worker = !hasWorker ? "no" : isRejoinDue(state, changed) ? "another" : "its";
+  const worker = !hasWorker ? "no" : isRejoinDue(state.cluster?.rejoins, changed) ? "another" : "its";
   return {
     worker,
     async run(): Promise<void> {

@@ -3,8 +3,6 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import type { dynamic } from "@pulumi/pulumi";
 import { formatField, SpecError } from "../core/basics/problems";
-import { actionsOnLeaving } from "../core/plan/actions";
-import { EMPTY_PLAN } from "../core/plan/plan";
 import type { Plan } from "../core/plan/plan";
 import { hasCode } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
@@ -16,27 +14,33 @@ import { remove } from "../rollout/removal";
 import { rollOut } from "../rollout/rollout";
 import { joinStep, resetStep } from "./agent-steps";
 import { findDrift } from "./drift";
+import { reportImpact } from "./impact";
+import { packFormerActions, unpackPlan } from "./packed-plans";
 import { partialFailure, storable, UNKNOWN } from "./properties";
 import type { Properties } from "./properties";
 import { withSession } from "./session";
+import { withSources } from "./sources";
 import {
   actionsOf,
   formerNamesOf,
   hasSameInputs,
   isOnlyToStore,
-  packPlan,
   readIfKnown,
   readInputs,
   readState,
-  unpackPlan,
+  showsSecret,
 } from "./state";
 import type { Results, State } from "./state";
+import { storedInputs, storedOutputs } from "./stored";
+import { CheckedInputs, sourcesOf } from "./this-run";
 import { inRemovalOrder } from "./turns";
 import { hasOtherRoot, warnOfReport, warnOfSkipped, warnOfUpdate } from "./warnings";
 import { changedSince, joinedWith, missedOf, workerSettings } from "./worker";
 
 export * as pool from "./pool";
 export * as token from "./token";
+
+const checked = new CheckedInputs(({ owner }) => owner);
 
 function changedPaths({ lines }: Report): string[] {
   const applied = lines.filter(({ action, code }) => action === "applied" && code !== "first-claim");
@@ -50,18 +54,19 @@ async function converge(
   former?: Plan,
 ): Promise<Properties> {
   let state: State = { ...readInputs(news), ...before, changed: [], drifted: [] };
-  if (state.unreachable) return storable({ ...state, skipped: ["everything: the host is marked unreachable"] });
+  if (state.unreachable) return storedOutputs({ ...state, skipped: ["everything: the host is marked unreachable"] });
   try {
     return await withSession(id, state, "apply", async (session) => {
       state = { ...state, knownKeys: session.knownKeys };
       const worker = workerSettings(state);
       const join = await joinStep(session, state, () => (state = { ...state, joinedWith: worker }));
-      const { report, skipped } = await rollOut(session, { plan: session.plan, former, join });
+      const plan = withSources(session.plan, sourcesOf(news));
+      const { report, skipped } = await rollOut(session, { plan, former, join });
       warnOfReport(state, report);
       const status = worker && (await joinStatus(session.machine.transport));
       const hasJoined = status === "joined" || status === "foreign";
       const missed = hasJoined ? missedOf(state, changedSince(state.joinedWith, worker)) : [];
-      return storable({
+      return storedOutputs({
         ...state,
         formerNames: undefined,
         formerActions: undefined,
@@ -78,49 +83,56 @@ async function converge(
     });
   } catch (error) {
     if (!(error instanceof UnsettledError)) throw error;
-    throw partialFailure(error, id, { ...state, installation: randomUUID(), isUnsettled: true }, news);
+    throw partialFailure(error, id, storedOutputs({ ...state, installation: randomUUID(), isUnsettled: true }), news);
   }
 }
 
-export function check(_olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
+export function check(olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
+  const inputs = storedInputs(checked.keep(news));
+  // A preview of a create calls no `diff`.
+  if (olds.owner === undefined) reportImpact(undefined, news);
   try {
     if (news.unreachable === false && !JSON.stringify(news.connection).includes(UNKNOWN))
       parseConnection(news.connection);
-    return Promise.resolve({ inputs: news });
+    return Promise.resolve({ inputs });
   } catch (error) {
     if (!(error instanceof SpecError)) throw error;
     const failures = error.problems.map(({ path, message }) => ({
       property: formatField(["connection", ...path]),
       reason: message,
     }));
-    return Promise.resolve({ inputs: news, failures });
+    return Promise.resolve({ inputs, failures });
   }
 }
 
 /** Opens no connection, and never asks for a replacement, whose delete would undo the files. */
-export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
+export function diff(_id: string, olds: Properties, stored: Properties): Promise<dynamic.DiffResult> {
   const state = readState(olds);
-  // A refresh makes the engine forget that an update has failed.
-  if (state.drifted.length === 0 && hasSameInputs(olds, news))
-    return Promise.resolve({ changes: state.isUnsettled === true });
+  const news = checked.recall(stored);
+  // With `changes` left unset the engine compares the stored inputs itself, and shows only those that differ.
+  if (!news) return Promise.resolve({});
   const inputs = readIfKnown(news);
-  if (inputs) warnOfUpdate(state, inputs);
-  // With `changes` left unset the engine compares the inputs itself, file by file.
-  return Promise.resolve({});
+  const isSame = state.drifted.length === 0 && hasSameInputs(olds, news);
+  // A refresh makes the engine forget that an update has failed.
+  const changes = isSame ? state.isUnsettled === true || (inputs && showsSecret(olds, inputs)) === true : undefined;
+  if (changes !== false) reportImpact(state, news);
+  if (inputs && !isSame) warnOfUpdate(state, inputs);
+  return Promise.resolve({ changes });
 }
 
-export async function create(news: Properties): Promise<dynamic.CreateResult> {
-  const id = randomUUID();
+export async function create(stored: Properties): Promise<dynamic.CreateResult> {
+  const [id, news] = [randomUUID(), checked.recall(stored) ?? stored];
   return { id, outs: await converge(id, news, { knownKeys: {}, installation: id, skipped: [] }) };
 }
 
-export async function update(id: string, olds: Properties, news: Properties): Promise<dynamic.UpdateResult> {
+export async function update(id: string, olds: Properties, stored: Properties): Promise<dynamic.UpdateResult> {
+  const news = checked.recall(stored) ?? stored;
   const state = readState(olds);
   const inputs = readInputs(news);
-  if (isOnlyToStore(olds, news)) return { outs: storable({ ...state, cluster: inputs.cluster }) };
+  if (isOnlyToStore(olds, news)) return { outs: storedOutputs({ ...state, cluster: inputs.cluster }) };
   const before = {
     formerNames: formerNamesOf(state),
-    formerActions: packPlan({ ...EMPTY_PLAN, actions: actionsOnLeaving(actionsOf(state), unpackPlan(inputs.plan)) }),
+    formerActions: packFormerActions(actionsOf(state), inputs.plan),
     knownKeys: state.knownKeys,
     installation: state.installation,
     joinedWith: joinedWith(state),
@@ -131,13 +143,13 @@ export async function update(id: string, olds: Properties, news: Properties): Pr
 
 export async function read(id: string, props: Properties): Promise<dynamic.ReadResult> {
   const state = readState(props);
-  if (state.unreachable) return { id, props: storable(state) };
+  if (state.unreachable) return { id, props };
   const marks = await withSession(id, state, "dry-run", (session) => findDrift(session, state));
-  return {
-    id,
-    props: storable({ ...state, drifted: marks.map(([subject]) => subject) }),
-    inputs: storable({ ...readInputs(props), files: { ...state.files, ...Object.fromEntries(marks) } }),
-  };
+  const outputs = { ...props, drifted: marks.map(([subject]) => subject) };
+  if (marks.length === 0 && state.drifted.length === 0) return { id, props: outputs };
+  // The program never gives `drift`, so it shows in the next preview, file by file, and calls for an update.
+  const drift = marks.length > 0 ? Object.fromEntries(marks) : undefined;
+  return { id, props: outputs, inputs: storedInputs(storable({ ...readInputs(props), drift })) };
 }
 
 async function destroy(id: string, props: Properties): Promise<void> {

@@ -2,13 +2,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { drainSchema } from "../cluster/drain-options";
-import { gunzip, gzip } from "../core/basics/bytes";
-import { MAX_STREAM_BYTES } from "../core/basics/limits";
 import { fieldAt, isRecord } from "../core/basics/tree";
 import { accessOf } from "../core/cluster/access";
 import { folderActions } from "../core/compile/folder-actions";
 import type { Action, Plan } from "../core/plan/plan";
-import { decodePlan, encodePlan } from "../core/plan/stream";
+import { masker, secretsInPlan } from "../core/preview/secrets";
+import { digestOfPacked, digestOfPlan, storedActions, unpackPlan } from "./packed-plans";
 import { storable, UNKNOWN } from "./properties";
 import type { Properties } from "./properties";
 
@@ -49,7 +48,7 @@ const inputsSchema = z.object({
   unreachable: z.boolean(),
   /** Secret. Parsed only when it is used. */
   connection: z.unknown(),
-  /** Secret: the applier's stream, packed. */
+  /** Secret: the applier's stream, packed. As it is stored, most of its files are only a digest. */
   plan: z.string(),
   /** Secret: what to hide in anything that the host prints, besides the secrets of the plan. */
   redact: z.array(z.string()),
@@ -58,10 +57,8 @@ const inputsSchema = z.object({
   /** Secret. */
   cluster: clusterSchema.optional(),
   confirmTimeoutSeconds: z.number().optional(),
-  /** These four are only there to be read in a diff. */
+  /** These two are only there to be read in a diff. */
   address: z.string(),
-  files: texts,
-  modes: texts,
   settings: texts,
 });
 
@@ -114,30 +111,10 @@ export function formerNamesOf({ claimedAs, formerNames = [], owner, stateVersion
   return stateVersion === 1 ? [...new Set([claimedAs ?? owner, owner])] : formerNames;
 }
 
-export function packPlan(plan: Plan): string {
-  return gzip(encodePlan(plan)).toString("base64");
-}
-
-/** An update reads its old plan and its new one several times, and a fleet's hosts mostly share them. */
-const PLANS_KEPT = 4;
-const unpacked = new Map<string, Plan>();
-
-export function unpackPlan(packed: string): Plan {
-  const plan =
-    unpacked.get(packed) ?? decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1"));
-  unpacked.set(packed, plan);
-  for (const old of [...unpacked.keys()].slice(0, -PLANS_KEPT)) unpacked.delete(old);
-  return plan;
-}
-
 /** The actions of every file that the host may hold. Version 1 had none for the folders that we know. */
-export function actionsOf({ plan, formerActions, stateVersion }: State): Action[] {
-  const { actions, files } = unpackPlan(plan);
-  return [
-    ...actions,
-    ...(stateVersion === 1 ? folderActions(files.map((file) => ({ ...file, isPlain: true }))) : []),
-    ...(formerActions ? unpackPlan(formerActions).actions : []),
-  ];
+export function actionsOf(state: State): Action[] {
+  const files = state.stateVersion === 1 ? unpackPlan(state.plan).files : [];
+  return [...storedActions(state), ...folderActions(files.map((file) => ({ ...file, isPlain: true })))];
 }
 
 /** Leaves out what counts only when a file changes, and version 1 could not say. */
@@ -152,8 +129,8 @@ function asInVersion1(plan: Plan): Plan {
 function isSamePlan(olds: Properties, news: Properties): boolean {
   if (olds.plan === news.plan) return true;
   if (typeof olds.plan !== "string" || typeof news.plan !== "string" || news.plan === UNKNOWN) return false;
-  const asked = unpackPlan(news.plan);
-  return encodePlan(unpackPlan(olds.plan)) === encodePlan(olds.stateVersion === 1 ? asInVersion1(asked) : asked);
+  const asked = olds.stateVersion === 1 ? digestOfPlan(asInVersion1(unpackPlan(news.plan))) : digestOfPacked(news.plan);
+  return digestOfPacked(olds.plan) === asked;
 }
 
 /**
@@ -169,6 +146,14 @@ export function hasSameInputs(olds: Properties, news: Properties): boolean {
     return isDeepStrictEqual(olds[name], news[name]);
   };
   return INPUT_NAMES.every(isSame);
+}
+
+/** Version 1 stored the text of each file. One that holds what is now known to be secret has to go. */
+export function showsSecret(olds: Properties, { plan, redact }: Inputs): boolean {
+  const files = Object.values(texts.safeParse(olds.files).data ?? {});
+  if (files.length === 0) return false;
+  const mask = masker([...secretsInPlan(unpackPlan(plan)), ...redact]);
+  return files.some((text) => mask(text) !== text);
 }
 
 /** Whether an update has only to store a new way into the same cluster, or how many of a fleet's hosts go at once. */

@@ -61,7 +61,7 @@ export function warnOfUpdate(state: State, inputs: Inputs): void {
   if (hasOtherRoot(state, inputs)) warn(inputs, ROOT_ADVICE);
   if (state.drifted.includes(NODE_PATHS.flexJoined)) return;
   const changed = changedSince(joinedWith(state), workerSettings(inputs));
-  if (isRejoinDue(inputs, changed))
+  if (isRejoinDue(inputs.cluster?.rejoins, changed))
     warn(inputs, "the host will be drained and reset, and will join again with the new version.");
   const missed = missedOf(inputs, changed);
   if (missed.length > 0)

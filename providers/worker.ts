@@ -2,7 +2,7 @@
 import { sha256 } from "../core/basics/bytes";
 import { NODE_PATHS, UNITS } from "../core/basics/node-paths";
 import { fieldAt } from "../core/basics/tree";
-import { unpackPlan } from "./state";
+import { unpackPlan } from "./packed-plans";
 import type { Inputs, State } from "./state";
 
 /** By the user's name for each, a digest of its value. */
@@ -34,12 +34,7 @@ export const WORKER_ADVICE: string =
   'With `cluster`, labels and taints reach the Node, and `agent.upgrade: "rejoin"` does all this for a new version.';
 
 /** Returns nothing for a host that has no flex config. */
-export function workerSettings({
-  plan,
-  files,
-  agent,
-}: Pick<Inputs, "plan" | "files" | "agent">): WorkerSettings | undefined {
-  if (!(NODE_PATHS.flexConfig in files)) return undefined;
+export function workerSettings({ plan, agent }: Pick<Inputs, "plan" | "agent">): WorkerSettings | undefined {
   const unpacked = unpackPlan(plan);
   const file = unpacked.files.find(({ path }) => path === NODE_PATHS.flexConfig);
   // Only the flex provisioner restarts the agent if it runs. A file of the user's own at that path may hold anything.
@@ -62,11 +57,13 @@ export function changedSince(joined: WorkerSettings | undefined, now: WorkerSett
   return Object.entries(now ?? {}).flatMap(([name, digest]) => ((joined?.[name] ?? digest) === digest ? [] : [name]));
 }
 
-export function isRejoinDue({ cluster }: Inputs, changed: readonly string[]): boolean {
-  return cluster?.rejoins === true && changed.some((name) => VERSIONS.includes(name));
+export function isRejoinDue(rejoins: boolean | undefined, changed: readonly string[]): boolean {
+  return rejoins === true && changed.some((name) => VERSIONS.includes(name));
 }
 
 /** Of the settings that have `changed`, those that an update does not bring to a host that has joined. */
-export function missedOf(inputs: Inputs, changed: readonly string[]): string[] {
-  return isRejoinDue(inputs, changed) ? [] : changed.filter((name) => !inputs.cluster || !ON_THE_NODE.includes(name));
+export function missedOf({ cluster }: Inputs, changed: readonly string[]): string[] {
+  return isRejoinDue(cluster?.rejoins, changed)
+    ? []
+    : changed.filter((name) => !cluster || !ON_THE_NODE.includes(name));
 }

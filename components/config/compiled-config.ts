@@ -20,7 +20,7 @@ export function compileConfig(layers: readonly Resolved[], sources: Sources): Co
 /** An Output of `make`, which gets marks for unknown text. It is never secret, and unknown only when nothing can be compiled. */
 export function evenIfUnknown<T>(
   config: Promise<CompiledConfig>,
-  make: (compilation: Compilation) => T,
+  make: (compilation: Compilation) => T | Promise<T>,
 ): pulumi.Output<T> {
   return pulumi.output(config.then(({ compilation, known }) => (compilation ? pulumi.output(true) : known))).apply(() =>
     config.then(({ compilation }) => {

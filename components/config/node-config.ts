@@ -9,7 +9,8 @@ import { resolveInputs, setBy } from "../inputs";
 import type { Field, Resolved } from "../inputs";
 import { compileConfig, evenIfUnknown, onceKnown } from "./compiled-config";
 import type { CompiledConfig } from "./compiled-config";
-import { fingerprintSecrets, showFiles, showFirstBoot, showModes } from "./views";
+import { HIDDEN_INPUTS, shownInputs } from "./shown-inputs";
+import { showFiles } from "./views";
 
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };
@@ -20,12 +21,13 @@ export type NodeConfigLayer = { readonly [Key in keyof SpecLayer]: Field<SpecLay
 /** @internal */
 export interface Base {
   readonly layers: Promise<readonly Resolved[]>;
+  readonly compiled: Promise<CompiledConfig>;
   readonly sources: Sources;
 }
 
 /**
  * What a node is given: the contract, files, units, kernel settings, a hotfix and more. It creates nothing itself,
- * and a preview shows a diff of each node file on it.
+ * and a preview shows on it the lines that change in each file.
  */
 export class NodeConfig extends pulumi.ComponentResource {
   /** The text of each file on the node, by path, with secrets masked. */
@@ -61,15 +63,10 @@ export class NodeConfig extends pulumi.ComponentResource {
     ]);
     const compiled = layers.then((known) => explained(label, () => compileConfig(known, sources)));
     const manifest = evenIfUnknown(compiled, showFiles);
-    // These are stored in state and shown in diffs, so the raw arguments must never go here.
-    const shown = {
-      files: manifest,
-      modes: evenIfUnknown(compiled, showModes),
-      firstBoot: evenIfUnknown(compiled, showFirstBoot),
-      // A promise, because inside an Output one secret would hide the names of all.
-      secrets: compiled.then(({ compilation }) => compilation && fingerprintSecrets(compilation)),
-    };
-    super("aks-bootstrap:index:NodeConfig", name, shown, opts);
+    super("aks-bootstrap:index:NodeConfig", name, shownInputs(compiled, base?.compiled), {
+      ...opts,
+      hideDiffs: [...HIDDEN_INPUTS, ...(opts?.hideDiffs ?? [])],
+    });
 
     this.manifest = manifest;
     this.layers = layers;
@@ -92,7 +89,7 @@ export class NodeConfig extends pulumi.ComponentResource {
    */
   extend(name: string, args: NodeConfigLayer, opts?: pulumi.ComponentResourceOptions): NodeConfig {
     const layers = this.layers.then((known) => known.map((layer) => setBy(this.#label, layer)));
-    return new NodeConfig(name, args, opts, { layers, sources: this.sources });
+    return new NodeConfig(name, args, opts, { layers, compiled: this.compiled, sources: this.sources });
   }
 
   /** The custom data, as base64 and secret. It is rendered on first use, so Azure's size limit binds no `FlexNode`. */

@@ -6,12 +6,16 @@ import { addressOf, parseConnection } from "../../host/connection";
 import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
+import { announceHost } from "./announce";
+import type { HostNews } from "./announce";
 import { kubeconfigOf } from "../cluster/access";
 import { clusterInput } from "./cluster-input";
-import { explained, warnOn } from "../errors";
+import { explained } from "../errors";
 import type { FlexNodeArgs } from "./flex-node-args";
-import { checkProvisioner, parseBehaviour, secretInputs, shownInputs } from "./host-plan";
+import { checkProvisioner, parseBehaviour, secretInputs } from "./host-plan";
+import { showHostSettings } from "./host-settings";
 import { hostWarnings } from "./host-warnings";
+import { impactOn, newImpactFile } from "../impact";
 import { resolveInputs, whenKnown } from "../inputs";
 import { join, joinOf, releaseOf } from "./join";
 import { NodeFiles } from "./node-files";
@@ -52,6 +56,8 @@ export class FlexNode extends pulumi.ComponentResource {
   readonly hostKey: pulumi.Output<string | undefined>;
   /** What `aks-bootstrap status` shows for a Node that has this host's config. */
   readonly configDigest: pulumi.Output<string>;
+  /** @internal */
+  readonly news: HostNews;
 
   constructor(name: string, args: FlexNodeArgs, opts: pulumi.ComponentResourceOptions = {}) {
     // The engine orders only resources that do something, so the files take over the dependencies.
@@ -88,9 +94,15 @@ export class FlexNode extends pulumi.ComponentResource {
     const hidden = parsed.apply((known) =>
       onceKnown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
     );
-    const shown = parsed.apply((known) =>
-      evenIfUnknown(compiled, (compilation) => explained(label, () => shownInputs(compilation, known))),
+    const draft = parsed.apply((known) =>
+      evenIfUnknown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
     );
+    const settings = parsed.apply((known) =>
+      evenIfUnknown(compiled, (own) =>
+        config.compiled.then(({ compilation: shared }) => showHostSettings(own, shared ?? own, known)),
+      ),
+    );
+    const impactFile = newImpactFile();
     const address = connection.apply((known) =>
       resolvedConnection.then(({ secretPaths }) => {
         const isSecret = secretPaths.some((path) => path.length === 0 || path[0] === "host" || path[0] === "root");
@@ -125,9 +137,8 @@ export class FlexNode extends pulumi.ComponentResource {
         cluster: cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, nodeName, fleet }),
         confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : behaviour.confirmTimeoutSeconds,
         address: pulumi.output(address),
-        files: shown.files,
-        modes: shown.modes,
-        settings: shown.settings,
+        settings,
+        thisRun: { impactFile, draft: impactFile && pulumi.secret(draft.plan), sources: draft.sources },
       },
       { parent: this, dependsOn, aliases: childAliases(formerIdentities(TYPE, name, opts)) },
     );
@@ -135,18 +146,19 @@ export class FlexNode extends pulumi.ComponentResource {
       const agent = behaviour.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
-      const settings = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
-      join(`${name}-join`, settings, connection.apply(requireSsh), files, this);
+      const joining = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
+      join(`${name}-join`, joining, connection.apply(requireSsh), files, this);
     }
     const sharedWarnings = config.compiled.then(({ compilation }) => compilation?.actual.warnings ?? []);
-    warnOn(
-      this,
-      parsed.apply((known) =>
-        Promise.all([compiled, sharedWarnings]).then(([{ compilation }, shared]) =>
-          compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [],
-        ),
+    const warnings = parsed.apply((known) =>
+      Promise.all([compiled, sharedWarnings]).then(([{ compilation }, shared]) =>
+        compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [],
       ),
     );
+    this.news = { warnings, impact: impactOn(files, impactFile) };
+    // Exporting a resource from a stack copies its enumerable properties into state.
+    Object.defineProperty(this, "news", { enumerable: false });
+    if (!fleet) announceHost(this, label, this.news);
 
     this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
     this.changed = files.changed;

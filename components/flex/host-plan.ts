@@ -1,6 +1,7 @@
 // A config and a FlexNode's own arguments, as the inputs of its provider.
-import { sha256 } from "../../core/basics/bytes";
-import { showMarks } from "../../core/basics/marks";
+import { resolve } from "node:path";
+import { LARGE_FILE_BYTES } from "../../core/basics/limits";
+import { memoiseFor } from "../../core/basics/memoise";
 import { refuse } from "../../core/basics/problems";
 import { secretsInText } from "../../core/basics/secret-text";
 import type { CompiledSpec } from "../../core/compile/compile";
@@ -8,14 +9,15 @@ import { hostPlan } from "../../core/compile/delivery";
 import { kubeletRestarts } from "../../core/compile/kubelet-restart";
 import type { Compilation } from "../../core/compile/masked";
 import { parse } from "../../core/input/validate";
-import type { Action, Plan } from "../../core/plan/plan";
-import { encodeFile } from "../../core/plan/stream";
-import { showContent, showMode, showSection, showSettings } from "../../core/preview/show";
+import { outlineOf } from "../../core/plan/outline";
+import type { Action, Plan, PlanFile } from "../../core/plan/plan";
 import { maskInput } from "../../core/spec/roles";
 import type { Spec } from "../../core/spec/schema";
-import { packPlan } from "../../providers/state";
+import { packPlan } from "../../providers/packed-plans";
 import type { Inputs } from "../../providers/state";
-import { byPath, maskerOf } from "../config/views";
+import { isNeededLater } from "../../providers/stored";
+import type { ThisRun } from "../../providers/this-run";
+import type { Texts } from "../config/views";
 import { checkedBy } from "../health-check";
 import type { Resolved } from "../inputs";
 import { behaviourSchema } from "./flex-node-args";
@@ -64,44 +66,33 @@ export function parseBehaviour({ value, secretPaths }: Resolved, hasCluster: boo
   };
 }
 
-export function secretInputs(
-  { actual, secrets }: Compilation,
-  behaviour: ParsedBehaviour,
-): Pick<Inputs, "plan" | "redact"> {
-  const redact = new Set([...Object.values(secrets), ...behaviour.secrets]);
-  return { plan: packPlan(planOf(actual, behaviour.actual, behaviour.hasCluster)), redact: [...redact].sort() };
-}
-
-/** These travel in the secret `cluster`, where a diff would not show them. */
-function showRollout({ masked: { drain, agent }, hasCluster }: ParsedBehaviour): Record<string, string> {
-  if (!hasCluster) return {};
-  const options = Object.entries(drain ?? {}).map(([name, value]): [string, unknown] => [`drain.${name}`, value]);
-  const shown = [...options, ["agent.version", agent?.version], ["agent.upgrade", agent?.upgrade]] as const;
+/** By its path on the node, where each large `source` file lies. One with a secret in it has to be stored, to be masked. */
+function largeSources({ spec, plan }: CompiledSpec): Texts {
+  const isLarge = (file: PlanFile): boolean => file.content.length > LARGE_FILE_BYTES && !isNeededLater(file);
+  const large = new Set(plan.files.filter(isLarge).map(({ path }) => path));
   return Object.fromEntries(
-    shown.flatMap(([name, value]) =>
-      value === undefined ? [] : [[name, showMarks(JSON.stringify(value).replace(/^"|"$/g, ""))]],
+    spec.files.flatMap(({ path, source }) =>
+      source !== undefined && large.has(path) ? [[path, resolve(source)]] : [],
     ),
   );
 }
 
-/** A hotfix is only summed up here, since it would be stored for every host. The NodeConfig shows its lines. */
-export function shownInputs(
-  compilation: Compilation,
-  behaviour: ParsedBehaviour,
-): Pick<Inputs, "files" | "modes" | "settings"> {
-  const mask = maskerOf(compilation);
-  const plan = planOf(compilation.masked, behaviour.masked, behaviour.hasCluster);
-  const hotfix = plan.sections.map(
-    (section) =>
-      `${showSection(section)}; ${section.files.length} files, ${sha256(section.files.map(encodeFile).join("")).slice(0, 12)}`,
-  );
-  return {
-    files: byPath(plan.files, (file) => showContent(file, mask)),
-    modes: byPath(plan.files, showMode),
-    settings: {
-      ...showSettings(plan, mask),
-      ...showRollout(behaviour),
-      ...(hotfix.length > 0 ? { hotfix: hotfix.join("\n") } : {}),
-    },
-  };
+export type SecretInputs = Pick<Inputs, "plan" | "redact"> & Pick<ThisRun, "sources">;
+
+/** For each config, its packed plans by the arguments that they depend on. A fleet's hosts mostly share one. */
+const packedPlansOf = memoiseFor((_compiled: CompiledSpec) => new Map<string, Omit<SecretInputs, "redact">>());
+
+function packed(compiled: CompiledSpec, { actual, hasCluster }: ParsedBehaviour): Omit<SecretInputs, "redact"> {
+  const key = JSON.stringify([actual.restart, actual.healthCheck, hasCluster]);
+  const known = packedPlansOf(compiled).get(key);
+  if (known) return known;
+  const sources = largeSources(compiled);
+  const plan = packPlan(outlineOf(planOf(compiled, actual, hasCluster), ({ path }) => !(path in sources)));
+  packedPlansOf(compiled).set(key, { plan, sources });
+  return { plan, sources };
+}
+
+export function secretInputs({ actual, secrets }: Compilation, behaviour: ParsedBehaviour): SecretInputs {
+  const redact = new Set([...Object.values(secrets), ...behaviour.secrets]);
+  return { ...packed(actual, behaviour), redact: [...redact].sort() };
 }

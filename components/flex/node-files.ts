@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { SECRET_NAMES } from "../../providers/state";
 import type { Inputs, Results } from "../../providers/state";
+import type { ThisRun } from "../../providers/this-run";
+import type { InputsOf } from "../inputs";
 
 /**
  * This object's text is stored in state, and refresh and delete run the stored text. So it only
@@ -25,7 +27,7 @@ export class NodeFiles extends pulumi.dynamic.Resource {
 
   constructor(
     name: string,
-    inputs: { [Key in keyof Inputs]: pulumi.Input<Inputs[Key]> },
+    inputs: InputsOf<Inputs> & { thisRun: InputsOf<ThisRun> },
     opts: pulumi.CustomResourceOptions,
   ) {
     const results = { changed: undefined, skipped: undefined, knownKeys: undefined, installation: undefined };
@@ -35,6 +37,8 @@ export class NodeFiles extends pulumi.dynamic.Resource {
       ...opts,
       additionalSecretOutputs: [...SECRET_NAMES, "knownKeys", "joinedWith", "formerActions"],
       deleteBeforeReplace: true,
+      // Release 0.1 stored every file's text here, and the first update would print all of it as it goes.
+      hideDiffs: ["files", "modes"],
     };
     super(provider, name, { ...inputs, ...results }, options, "aks-bootstrap", "Files");
   }

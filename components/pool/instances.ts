@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { POOL_SECRET_NAMES } from "../../providers/pool/state";
 import type { PoolInputs, PoolOutputs } from "../../providers/pool/state";
+import type { ThisRun } from "../../providers/this-run";
+import type { InputsOf } from "../inputs";
 
 /**
  * This object's text is stored in state, so it only forwards to the installed package, and must never change.
@@ -21,7 +23,7 @@ export class Instances extends pulumi.dynamic.Resource {
 
   constructor(
     name: string,
-    inputs: { [Key in keyof PoolInputs]: pulumi.Input<PoolInputs[Key]> },
+    inputs: InputsOf<PoolInputs> & { thisRun: InputsOf<ThisRun> },
     opts: pulumi.CustomResourceOptions,
   ) {
     const results = { current: undefined, behind: undefined };

@@ -6,9 +6,11 @@ import { configDigest } from "../../core/compile/identity";
 import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
 import { warnOn } from "../errors";
+import { showImpact } from "../impact";
 import { loadCompute } from "../peers";
 import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import { nodeTemplate } from "./autoscaler";
+import { bootTagOf, impactOfCustomData } from "./boot-tag";
 import { joinCluster } from "./join-cluster";
 import { readLive } from "./live";
 import { buildModel } from "./model";
@@ -104,6 +106,13 @@ export class NodePool extends pulumi.ComponentResource {
         this,
         evenIfUnknown(compiled, ({ actual }) => nodeTemplate(actual.spec.contract).warnings),
       );
+
+    if (pulumi.runtime.isDryRun()) {
+      const lines = pulumi
+        .all([evenIfUnknown(compiled, bootTagOf), live])
+        .apply(([tag, found]) => impactOfCustomData(tag, found, args.rollout !== undefined));
+      showImpact(this, label, lines);
+    }
 
     const rollout = args.rollout && prepareRollout({ name, label, args, compiled, parent: this }, args.rollout);
     const scaleSet = new azure.VirtualMachineScaleSet(name, model, {

@@ -12,10 +12,10 @@ import { parse } from "../../core/input/validate";
 import { applierInput } from "../../core/plan/invocation";
 import type { Plan } from "../../core/plan/plan";
 import { encodePlan } from "../../core/plan/stream";
-import { showSettings } from "../../core/preview/show";
+import { showValues } from "../../core/preview/show";
 import { maskInput } from "../../core/spec/roles";
 import type { PoolInputs } from "../../providers/pool/state";
-import { packPlan } from "../../providers/state";
+import { packPlan } from "../../providers/packed-plans";
 import { waveSize } from "../../rollout/waves";
 import { maskerOf } from "../config/views";
 import { checkedBy } from "../health-check";
@@ -69,9 +69,18 @@ export function secretInputs(
   return { plan: packPlan(plan), redact: [...redact].sort(), parts: firstBootParts(actual) };
 }
 
-/** The NodeConfig shows the files. */
-export function shownSettings(compilation: Compilation, { masked, hasCluster }: ParsedRollout): PoolInputs["settings"] {
-  return showSettings(planOf(compilation.masked, masked, hasCluster), maskerOf(compilation));
+/** The config shows the rest. */
+export function shownSettings(compilation: Compilation, { masked }: ParsedRollout): PoolInputs["settings"] {
+  const { command, timeoutSeconds } = masked.healthCheck ?? {};
+  return showValues(
+    { "healthCheck.command": command, "healthCheck.timeoutSeconds": timeoutSeconds },
+    maskerOf(compilation),
+  );
+}
+
+export function describeWaves({ canary, maxUnavailable }: Rollout): string {
+  const pace = `${maxUnavailable} at a time`;
+  return `on the running instances, ${canary > 0 && maxUnavailable !== 1 ? `${canary} first and then ${pace}` : pace}`;
 }
 
 export function rolloutWarnings({ spec }: CompiledSpec, { actual, hasCluster }: ParsedRollout): Problem[] {

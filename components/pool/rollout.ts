@@ -4,18 +4,20 @@ import * as pulumi from "@pulumi/pulumi";
 import { endpointOf, requireSdkInstalled } from "../../azure/access";
 import { imageName } from "../../azure/instance";
 import { drainSchema } from "../../cluster/drain-options";
+import { formatImpact } from "../../core/compile/impact";
 import { POOL_STATE_VERSION } from "../../providers/pool/state";
 import { kubeconfigOf } from "../cluster/access";
 import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
 import { explained, warnOn } from "../errors";
+import { impactOn, newImpactFile, showImpact } from "../impact";
 import { resolveInputs, whenKnown } from "../inputs";
 import { loadAuthorization } from "../peers";
 import { imageReference } from "./image";
 import { Instances } from "./instances";
 import type { NodePoolArgs } from "./node-pool-args";
 import type { RolloutArgs } from "./rollout-args";
-import { parseRollout, rolloutWarnings, secretInputs, shownSettings } from "./rollout-plan";
+import { describeWaves, parseRollout, rolloutWarnings, secretInputs, shownSettings } from "./rollout-plan";
 
 interface Pool {
   readonly name: string;
@@ -63,7 +65,12 @@ export function prepareRollout({ name, label, args, compiled, parent }: Pool, gi
         .getClientToken({}, { parent })
         .then(({ token }) => ({ token, endpoint: endpoint ?? explained(label, () => endpointOf(token)) })),
     );
+    const impactFile = newImpactFile();
+    const draft = parsed.apply((known) =>
+      evenIfUnknown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known).plan)),
+    );
     const inputs = {
+      thisRun: { impactFile, draft: impactFile && pulumi.secret(draft) },
       stateVersion: POOL_STATE_VERSION,
       pool: name,
       scaleSetId: scaleSet.id,
@@ -84,7 +91,12 @@ export function prepareRollout({ name, label, args, compiled, parent }: Pool, gi
         evenIfUnknown(compiled, (compilation) => explained(label, () => shownSettings(compilation, known))),
       ),
     } as const;
-    return new Instances(name, inputs, { parent });
+    const instances = new Instances(name, inputs, { parent });
+    const lines = pulumi
+      .all([impactOn(instances, impactFile), parsed.actual.apply(describeWaves)])
+      .apply(([impact, where]) => (impact ? [formatImpact(impact, where)] : []));
+    showImpact(parent, label, lines);
+    return instances;
   };
   return { isValid: pulumi.all([hidden.plan, kubeconfig]), follow };
 }

@@ -12,7 +12,7 @@ export interface Derived {
   readonly location: pulumi.Input<string> | undefined;
   readonly adminUsername: pulumi.Input<string>;
   readonly capacity: pulumi.Input<number>;
-  readonly tags: pulumi.Input<Record<string, string>>;
+  readonly tags: pulumi.Input<Record<string, pulumi.Input<string>>>;
   readonly clusterIdentityIds: pulumi.Input<string[]>;
   readonly defaultDiskSize: pulumi.Input<number | undefined>;
   readonly customData: pulumi.Input<string>;

@@ -4,11 +4,10 @@ import { explained } from "../errors";
 import type { CompiledConfig } from "../config/compiled-config";
 import { onceKnown } from "../config/compiled-config";
 import { CAPACITY_TAG, nodeTemplate } from "./autoscaler";
+import { BOOT_TAG, bootTagOf, MAX_TAGS } from "./boot-tag";
 import type { NodePoolArgs } from "./node-pool-args";
 
 type Tags = Record<string, string>;
-
-const MAX_TAGS = 50;
 
 function autoscalerTags(
   { clusterName, min, max }: NonNullable<NodePoolArgs["autoscaling"]>,
@@ -33,11 +32,14 @@ export function tagsOf(
   args: NodePoolArgs,
   compiled: Promise<CompiledConfig>,
   ifRoom: pulumi.Input<Tags>,
-): pulumi.Output<Tags> {
+): pulumi.Output<Record<string, pulumi.Input<string>>> {
+  // It stays an Output of its own, so that the other tags show in a preview in which it is unknown.
+  const boot = { [BOOT_TAG]: onceKnown(compiled, bootTagOf) };
   const autoscaler = args.autoscaling && autoscalerTags(args.autoscaling, compiled);
   return pulumi.output({ own: args.tags, autoscaler, capacity: args.capacity, ifRoom }).apply((parts) => {
     const needed = { ...parts.autoscaler, ...parts.own, [CAPACITY_TAG]: String(parts.capacity ?? "unset") };
-    const fitting = [{ ...needed, ...parts.ifRoom }, needed].find((tags) => Object.keys(tags).length <= MAX_TAGS);
+    const choices = [{ ...needed, ...parts.ifRoom, ...boot }, { ...needed, ...parts.ifRoom }, needed];
+    const fitting = choices.find((tags) => Object.keys(tags).length <= MAX_TAGS);
     return (
       fitting ??
       explained(label, () =>

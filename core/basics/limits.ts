@@ -2,6 +2,8 @@ export const MIB: number = 1024 * 1024;
 
 /** A spec, a payload, or one decoded file. */
 export const MAX_FILE_BYTES: number = 16 * MIB;
+/** Past this size, a preview shows a file's digest, and a `source` file does not pass through the engine. */
+export const LARGE_FILE_BYTES: number = MIB / 4;
 export const MAX_PLAN_BYTES: number = 64 * MIB;
 export const MAX_PLAN_FILES: number = 2000;
 /** A full plan once it is escaped. */

@@ -1,6 +1,7 @@
 // What a plan says of the Node that it makes.
 import { z } from "zod";
 import { sha256 } from "../basics/bytes";
+import { memoiseFor } from "../basics/memoise";
 import { NODE_PATHS } from "../basics/node-paths";
 import { collect } from "../basics/problems";
 import { fieldAt } from "../basics/tree";
@@ -18,11 +19,14 @@ const registrationSchema = z.object({
 
 export type Registration = z.output<typeof registrationSchema>;
 
+const readRegistration = memoiseFor(
+  (content: Buffer) => registrationSchema.safeParse(collect([], [], () => readUserData(content.toString()))).data,
+);
+
 /** Read from the contract's file, so that it works on a plan that any release has stored. */
 export function registrationOf({ files }: Plan): Registration | undefined {
   const file = files.find(({ path }) => path === NODE_PATHS.contract);
-  if (!file || "steps" in file) return undefined;
-  return registrationSchema.safeParse(collect([], [], () => readUserData(file.content.toString()))).data;
+  return file && "content" in file ? readRegistration(file.content) : undefined;
 }
 
 /** It is public. Without a token to salt it, a short secret could be guessed from it, so secret files then do not count. */

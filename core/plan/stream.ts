@@ -1,5 +1,6 @@
 // The applier's input. It is ASCII, and every line starts with #, so bash could never run it.
 import { isText, sha256 } from "../basics/bytes";
+import { memoiseFor } from "../basics/memoise";
 import { refuse } from "../basics/problems";
 import { mergeActions } from "./actions";
 import { ACTION_KINDS, FILE_KINDS } from "./plan";
@@ -48,8 +49,10 @@ function encodeData(file: StreamFile): [encoding: string, data: string] {
     : ["base64", content.toString("base64")];
 }
 
+const digestOfContent = memoiseFor((content: Buffer) => sha256(content));
+
 export function digestOf(file: StreamFile): string {
-  return "steps" in file ? file.digest : sha256(file.content);
+  return "steps" in file ? file.digest : digestOfContent(file.content);
 }
 
 /** root's number is known even in a folder that has no accounts yet. */
@@ -114,7 +117,9 @@ function decodeFile(kind: StreamFile["kind"], fields: readonly string[]): Stream
   };
   if (encoding === "delta") return { ...file, digest, steps: decodeSteps(data) };
   const content = encoding === "text" ? unescape(data) : Buffer.from(data, "base64");
-  return sha256(content) === digest ? { ...file, content } : refuse(`is damaged: ${file.path} fails its digest`);
+  return digestOfContent(content) === digest
+    ? { ...file, content }
+    : refuse(`is damaged: ${file.path} fails its digest`);
 }
 
 function decodeAction(fields: readonly string[]): Action {

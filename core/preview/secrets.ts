@@ -1,4 +1,5 @@
 // Hides secrets in text that people are shown.
+import { memoiseFor } from "../basics/memoise";
 import { findSecrets, maskSpans, maskText, secretsInText } from "../basics/secret-text";
 import { MASK } from "../basics/token";
 import type { Plan, StreamFile } from "../plan/plan";
@@ -9,10 +10,11 @@ const FRAGMENT_LENGTH = 8;
 const WORD = /[\p{L}\p{N}]{4,}/gu;
 const LINE = /\S(.*\S)?/g;
 
+const secretsInContent = memoiseFor((content: Buffer) => secretsInText(content.toString()));
+
 export function secretsInFile(file: StreamFile): string[] {
   if ("steps" in file) return [];
-  const text = file.content.toString();
-  return file.kind === "secret-file" ? [text.trim(), ...secretsInText(text)] : secretsInText(text);
+  return [...(file.kind === "secret-file" ? [file.content.toString().trim()] : []), ...secretsInContent(file.content)];
 }
 
 export function secretsInPlan({ files, hotfix, healthCheck, actions }: Plan): string[] {

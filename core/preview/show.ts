@@ -46,6 +46,16 @@ function showAction({ kind, subject, script = "", paths = [] }: Action): string 
   return `${paths.join(", ") || "any file"}: ${words[kind]}\n`;
 }
 
+/** Leaves out what is not set. */
+export function showValues(
+  values: Readonly<Record<string, string | number | boolean | undefined>>,
+  mask: Masker,
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([name, value]) => (value ? [[name, mask(showMarks(String(value)))]] : [])),
+  );
+}
+
 /** All that a plan says besides its files, under the names that the user gave it by. */
 export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
   const { hotfix, healthCheck } = plan;
@@ -80,7 +90,5 @@ export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
     "healthCheck.command": healthCheck?.command,
     "healthCheck.timeoutSeconds": healthCheck?.timeoutSeconds,
   };
-  return Object.fromEntries(
-    Object.entries(shown).flatMap(([name, value]) => (value ? [[name, mask(showMarks(String(value)))]] : [])),
-  );
+  return showValues(shown, mask);
 }

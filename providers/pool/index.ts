@@ -2,15 +2,15 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { messageOf } from "../../core/basics/problems";
-import { actionsOnLeaving } from "../../core/plan/actions";
-import { EMPTY_PLAN } from "../../core/plan/plan";
 import { findDrifted } from "../../rollout/pool/drift";
 import { PoolRollout } from "../../rollout/pool/rollout";
 import type { Standing } from "../../rollout/pool/rollout";
+import { packFormerActions, storedActions, unpackPlan } from "../packed-plans";
 import { partialFailure, storable } from "../properties";
 import type { Properties } from "../properties";
-import { packPlan, unpackPlan } from "../state";
-import { actionsOf, maskerOf, openApi, openPool } from "./session";
+import { CheckedInputs } from "../this-run";
+import { reportImpact } from "./impact";
+import { maskerOf, openApi, openPool } from "./session";
 import { asksTheSame, differsButForAccess, outputsOf, readInputs, readState } from "./state";
 import type { PoolState } from "./state";
 import { warn, warnOfBehind, warnOfFirstRollout, warnOfReimage } from "./warnings";
@@ -19,6 +19,8 @@ const WAY_BACK =
   "No later wave was started. The scale set's model has changed already, so new instances get this change. " +
   "To go on, remove the cause, or delete the instance, and run `pulumi up`, which skips those that are done. " +
   "To go back, take the change out of the program and run `pulumi up`.";
+
+const checked = new CheckedInputs(({ pool, scaleSetId }) => JSON.stringify([pool, scaleSetId]));
 
 function stored(state: PoolState, standing: Standing, hasFailed: boolean = false): Properties {
   const isUnsettled = hasFailed || Object.keys(standing.waiting).length > 0;
@@ -40,14 +42,19 @@ async function converge(id: string, news: Properties, state: PoolState): Promise
 
 /** A preview of a create calls only this. */
 export function check(olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
-  if (olds.pool === undefined) warnOfFirstRollout(news);
-  return Promise.resolve({ inputs: news });
+  if (olds.pool === undefined) {
+    warnOfFirstRollout(news);
+    reportImpact(undefined, news);
+  }
+  return Promise.resolve({ inputs: checked.keep(news) });
 }
 
 /** Opens no connection. */
 export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
   const state = readState(olds);
-  if (!differsButForAccess(olds, news)) return Promise.resolve({ changes: state.isUnsettled });
+  const differs = differsButForAccess(olds, news);
+  if (differs || state.isUnsettled) reportImpact(state, checked.recall(news) ?? news);
+  if (!differs) return Promise.resolve({ changes: state.isUnsettled });
   warnOfReimage(state, news);
   // With `changes` left unset the engine compares the inputs itself.
   return Promise.resolve({});
@@ -66,7 +73,7 @@ export async function update(id: string, olds: Properties, news: Properties): Pr
     visited: asksTheSame(old, inputs) ? old.visited : {},
     waiting: old.waiting,
     firstParts: old.firstParts,
-    formerActions: packPlan({ ...EMPTY_PLAN, actions: actionsOnLeaving(actionsOf(old), unpackPlan(inputs.plan)) }),
+    formerActions: packFormerActions(storedActions(old), inputs.plan),
     isUnsettled: true,
   };
   return { outs: await converge(id, news, state) };

@@ -4,12 +4,11 @@ import { Api } from "../../cluster/api";
 import { memoise } from "../../core/basics/memoise";
 import { accessOf } from "../../core/cluster/access";
 import { ROLLOUT_OWNER } from "../../core/plan/plan";
-import type { Action } from "../../core/plan/plan";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
 import type { Pool } from "../../rollout/pool/pool";
 import { exitWithEngine } from "../lifetime";
-import { unpackPlan } from "../state";
+import { storedActions, unpackPlan } from "../packed-plans";
 import { progressOf } from "../warnings";
 import type { PoolState } from "./state";
 import { labelOf, warn } from "./warnings";
@@ -23,11 +22,6 @@ function secretsOf({ plan, redact, access }: PoolState): string[] {
 
 export function maskerOf(state: PoolState): Masker {
   return masker(secretsOf(state));
-}
-
-/** The actions of every file that an instance may hold. */
-export function actionsOf({ plan, formerActions }: PoolState): Action[] {
-  return [...unpackPlan(plan).actions, ...(formerActions ? unpackPlan(formerActions).actions : [])];
 }
 
 export async function openApi({ kubeconfig }: PoolState): Promise<Api | undefined> {
@@ -44,7 +38,7 @@ export async function openPool(state: PoolState): Promise<Pool> {
     ...options,
     scaleSet: await ScaleSet.open(state.scaleSetId, state.access),
     cluster: api && { api, drain, nodeName: undefined },
-    plan: { ...unpackPlan(state.plan), actions: actionsOf(state), owner: ROLLOUT_OWNER },
+    plan: { ...unpackPlan(state.plan), actions: storedActions(state), owner: ROLLOUT_OWNER },
     image: state.image,
     parts: state.parts,
     assumedParts: state.firstParts,

@@ -18,7 +18,7 @@ export function warn(inputs: Pick<PoolInputs, "pool">, message: string): void {
   console.warn(`warning: ${labelOf(inputs)}: ${message}`);
 }
 
-function reimages(inputs: Properties): boolean {
+export function reimages(inputs: Properties): boolean {
   return fieldAt(inputs, "options", "reimage") === true;
 }
 
@@ -31,15 +31,19 @@ export function warnOfFirstRollout(news: Properties): void {
   );
 }
 
-/** Instances may lack an earlier change too, which they get once `reimage` is turned on. */
-export function warnOfReimage(state: PoolState, news: Properties): void {
+/** What only a reimage can bring. Instances may lack an earlier change too, which they get once `reimage` is turned on. */
+export function changedAtFirstBoot(state: PoolState, news: Properties): string[] {
   const changed = new Set([
     ...(news.image === state.image ? [] : ["image"]),
     ...changedParts(state.parts, readParts(news) ?? state.parts),
     ...(reimages(news) ? Object.values(state.visited).flatMap(({ lacking }) => lacking) : []),
   ]);
-  if (changed.size === 0) return;
-  const list = [...changed].join(", ");
+  return [...changed];
+}
+
+export function warnOfReimage(state: PoolState, news: Properties): void {
+  const list = changedAtFirstBoot(state, news).join(", ");
+  if (list === "") return;
   warn(
     state,
     reimages(news)

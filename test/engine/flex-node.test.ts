@@ -75,7 +75,7 @@ describe("a FlexNode under the real engine", () => {
       await stack.up();
       assert.match(
         await stack.set({ spec: SECOND_SPEC }).preview(),
-        /Files: \(update\)[^]*app.conf *: *\s+- v1\s+\+ v2|Files: \(update\)[^]*"v1\\n" => "v2\\n"/,
+        /NodeConfig: \(update\)[^]*- \/etc\/app.conf \| v1\n[^]*\+ \/etc\/app.conf \| v2\n[^]*Files: \(update\)[^]*changes 2 files on the host/,
       );
       await stack.up();
       assert.deepEqual((await stack.outputs()).changed, ["/etc/app.conf", "/etc/leaves"]);
@@ -244,10 +244,7 @@ describe("a FlexNode under the real engine", () => {
       new FlexNode("edge-1", { config, connection: { root: later("root", "node") }, labels: { rack: later("rack", "b") } });`,
       { spec: specWith({}) },
     );
-    assert.match(
-      await stack.preview(),
-      /Files: \(create\)[^]*rack *: "?\[unknown\]|Files: \(create\)[^]*rack *: \[\s+\[0\]: "unknown"/,
-    );
+    assert.match(await stack.preview(), /Files: \(create\)[^]*labels *: "rack=\[unknown\]"/);
     await stack.must(...UP);
     assert.deepEqual(JSON.parse(read(stack.folder, "node/etc/aks-flex-node/config.json")).node.labels, {
       ...contract.labels,

@@ -26,7 +26,7 @@ const PROGRAM = `
 describe("layers under the real engine", () => {
   it("take Outputs and secrets, leave the base as it is, and show no secret", async () => {
     const stack = await Stack.create(PROGRAM, { contract, sysctls: { "net.a": 1 } });
-    assert.match(await stack.preview(), /rack *: ("?\[unknown\]|\[\s+\[0\]: "unknown")/);
+    assert.match(await stack.preview(), /\+ {2}rack: \[unknown\]/);
     await stack.up();
     const root = join(stack.folder, "node");
     assert.match(

@@ -55,9 +55,12 @@ describe("a NodePool under the real engine", () => {
       const lines = changedLines(
         await stack.set({ spec: withContract({ labels: { ...contract.labels, team: "web" } }) }).preview(),
       );
-      for (const line of ['~ team : "ml" => "web"', "+ KUBELET_NODE_LABELS=example.com/accelerator=a100,team=web"])
+      for (const line of [
+        "+ /etc/aks-bootstrap/bootstrap.yaml | team: web",
+        "+ /etc/default/kubelet | KUBELET_NODE_LABELS=example.com/accelerator=a100,team=web",
+      ])
         assert.ok(lines.includes(line), lines.join("\n"));
-      assert.doesNotMatch(lines.join("\n"), /replace|secrets|firstBoot|kubeconfig/);
+      assert.doesNotMatch(lines.join("\n"), /replace|secrets|settings|kubeconfig/);
       await stack.up();
       assert.deepEqual(stack.azure.calls, ["create", "update"]);
     });
@@ -66,10 +69,10 @@ describe("a NodePool under the real engine", () => {
       await stack.up();
       assert.match(
         await stack.set({ spec: withContract({ bootstrapToken: `zzzzzz.${TOKEN_SECRET}` }) }).preview(),
-        /"abcdef.\[secret\]" => "zzzzzz.\[secret\]"/,
+        /- \S+ \| bootstrapToken: abcdef.\[secret\]\n +\+ \S+ \| bootstrapToken: zzzzzz.\[secret\]/,
       );
       const diff = await stack.set({ spec: withNewSecret }).preview();
-      assert.match(diff, /~ secrets *: \{\n +~ \/etc\/aks-bootstrap\/bootstrap.yaml *: "\w{8}" => "\w{8}"/);
+      assert.match(diff, /\+ \(secrets\) \| \/etc\/aks-bootstrap\/bootstrap.yaml: \w{8}\n/);
       assert.doesNotMatch(diff, /replace/);
     });
 
@@ -177,6 +180,7 @@ describe("a NodePool under the real engine", () => {
     const { tags, identity, zoneBalance } = stack.azure.scaleSets.gpu;
     const { osProfile, storageProfile, priority, userData, extensionProfile } = profileOf(stack);
     assert.deepEqual(tags, {
+      "aks-bootstrap-boot": /^config \w{8}, applier \w{8}$/.exec(tags["aks-bootstrap-boot"])![0],
       "aks-bootstrap-capacity": "3",
       "cluster-autoscaler-enabled": "true",
       "cluster-autoscaler-name": "demo",

@@ -34,12 +34,30 @@ describe("a stack that release 0.1 made", () => {
   it("shows no change on any host, replaces nothing, and has the same outputs", async () => {
     const { stack, hosts } = await upgraded();
     const [before, outputs] = [stamps(hosts), await stack.outputs()];
-    assert.doesNotMatch(await stack.preview(), /Files|FlexNode|\((create|delete|replace)\)/);
+    const preview = await stack.preview();
+    assert.doesNotMatch(preview, /Files|FlexNode|FlexFleet|\((create|delete|replace)\)/);
+    assert.ok(preview.split("\n").length < 60, preview);
+    assert.match(
+      preview,
+      /^impact: NodePool "pool": changes the custom data of new instances; 1 running instance will not/m,
+    );
     await stack.up();
     assert.doesNotMatch(await stack.refresh(), /on the host/);
     await stack.up();
     // A health check, which follows every restart, would have added to `checks`.
     assert.deepEqual([stamps(hosts), await stack.outputs()], [before, outputs]);
+  });
+
+  it("takes a file's text out of the state once it is known to hold a secret", async () => {
+    const { stack } = await upgraded();
+    await stack.up();
+    const leaked = JSON.parse(await stack.exported());
+    for (const { outputs } of leaked.deployment.resources.filter(({ type }) => type.endsWith(":Files")))
+      outputs.files["/azure.json"] = '{"aadClientSecret": "the-client-secret"}';
+    write(stack.folder, { "leaked.json": JSON.stringify(leaked) });
+    await stack.must("stack", "import", "--file", "leaked.json");
+    await stack.up();
+    assert.doesNotMatch(await stack.exported(), /the-client-secret/);
   });
 
   it("changes only what the program changes, and gives the hosts' originals back when destroyed", async () => {

@@ -119,7 +119,7 @@ describe("the installed package", () => {
     });
     await install("npm", moved, await pack(next));
     const diff = await stack.preview();
-    assert.match(diff, /~ applier/);
+    assert.match(diff, /\+ \(package\) \| applier/);
     assert.doesNotMatch(diff, /Files|FlexNode/);
     await stack.refresh();
     await stack.exported();

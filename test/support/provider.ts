@@ -1,6 +1,7 @@
 import { create } from "../../providers";
 import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
-import { packPlan, STATE_VERSION } from "../../providers/state";
+import { packPlan } from "../../providers/packed-plans";
+import { STATE_VERSION } from "../../providers/state";
 
 const plan = packPlan({ ...EMPTY_PLAN, files: [textFile("/a", "0644", "here")] });
 const inputs = {
@@ -10,8 +11,6 @@ const inputs = {
   plan,
   redact: [],
   address: "",
-  files: {},
-  modes: {},
   settings: {},
 };
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
-import { showFiles, showFirstBoot } from "../../components/config/views";
+import { listingOf } from "../../components/config/listing";
 import { loadSpec } from "../../core";
 import { UNKNOWN } from "../../core/basics/marks";
 import { compile } from "../../core/compile/compile";
@@ -257,7 +257,7 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
       const property = fc.property(layers(3, layerOf(fc.constantFrom("hush1", "hush2", "open1", "open2"))), (all) => {
         const stack = [BASE, ...all].map((value) => ({ value, secretPaths: pathsOfSecrets(value) }));
         const compilation = compileWithSecrets(stack, diskSources())!;
-        const shown = JSON.stringify([showFiles(compilation), showFirstBoot(compilation)]);
+        const shown = JSON.stringify(listingOf(compilation, undefined));
         const actual = compilation.actual.plan.files.map(({ content }) => content).join();
         assert.doesNotMatch(shown, /hush/);
         assert.deepEqual(shown.match(/open\d/g)?.sort(), actual.match(/open\d/g)?.sort());

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import { showFirstBoot } from "../../components/config/views";
+import { listingOf } from "../../components/config/listing";
 import { renderCustomData } from "../../core";
 import { compileWithSecrets } from "../../core/compile/masked";
 import { diskSources } from "../../core/compile/sources";
@@ -62,7 +62,7 @@ describe("the user's own first-boot config", () => {
       const views = [
         (await cli(["inspect", "-"], { input })).stdout,
         (await cli(["diff", saved({ ...spec, [field]: undefined }), specFile(input)])).stdout,
-        showFirstBoot(compileWithSecrets([{ value: spec, secretPaths: [] }], diskSources())!)[field],
+        listingOf(compileWithSecrets([{ value: spec, secretPaths: [] }], diskSources())!, undefined)[`(${field})`].text,
       ];
       for (const shown of views) {
         assert.match(shown, /shown é abcdef.\[secret\][^]*echo mine é/);
@@ -73,7 +73,9 @@ describe("the user's own first-boot config", () => {
 
     it(`is hidden as a whole when it comes from a secret: ${field}`, () =>
       assert.equal(
-        showFirstBoot(compileWithSecrets([{ value: spec, secretPaths: [[field]] }], diskSources())!)[field],
+        listingOf(compileWithSecrets([{ value: spec, secretPaths: [[field]] }], diskSources())!, undefined)[
+          `(${field})`
+        ].text,
         "[secret]",
       ));
   }

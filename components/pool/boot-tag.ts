@@ -1,0 +1,28 @@
+// Azure never gives custom data back, so a tag says which the scale set has. From it a preview knows what is to change.
+import { counted } from "../../core/compile/impact";
+import type { Compilation } from "../../core/compile/masked";
+import { listingDigest, packageDigest } from "../config/listing";
+import type { LiveScaleSet } from "./live";
+
+export const BOOT_TAG: string = "aks-bootstrap-boot";
+/** Azure's limit. */
+export const MAX_TAGS: number = 50;
+
+export function bootTagOf(compilation: Compilation): string {
+  return `config ${listingDigest(compilation)}, applier ${packageDigest(compilation)}`;
+}
+
+/** With a rollout, that has a line of its own for a changed config. */
+export function impactOfCustomData(wanted: string, live: LiveScaleSet | undefined, hasRollout: boolean): string[] {
+  const had = live?.tags?.[BOOT_TAG];
+  const hasNoRoom = had === undefined && Object.keys(live?.tags ?? {}).length >= MAX_TAGS;
+  if (!live || had === wanted || hasNoRoom) return [];
+  const [hadConfig, config] = [had, wanted].map((tag) => tag?.split(",")[0]);
+  if (hadConfig === config) return ["new instances get this release's applier; running instances need nothing"];
+  if (hasRollout) return [];
+  const count = live.sku?.capacity ?? 0;
+  const missed = `${counted(count, "running instance")} will not get this, because the pool has no rollout`;
+  return [
+    count > 0 ? `changes the custom data of new instances; ${missed}` : "changes the custom data of new instances",
+  ];
+}
