@@ -8,6 +8,7 @@ import { hotfixBuildCommand, hotfixRetireCommand } from "./commands/channel";
 import { diffCommand } from "./commands/diff";
 import { initCommand, manifestsCommand } from "./commands/init";
 import { inspectCommand } from "./commands/inspect";
+import { hotfixMapCommand } from "./commands/map";
 import { renderCommand, validateCommand } from "./commands/render";
 import { statusCommand } from "./commands/status";
 
@@ -28,7 +29,8 @@ function configure(command: CommandUnknownOpts): void {
 /** An action that does not throw may set `process.exitCode`. */
 export function buildProgram(): Command {
   const hotfix = new Command("hotfix").description("Build, apply and retire hotfixes.");
-  for (const make of [hotfixApplyCommand, hotfixBuildCommand, hotfixRetireCommand]) hotfix.addCommand(make());
+  for (const make of [hotfixApplyCommand, hotfixBuildCommand, hotfixMapCommand, hotfixRetireCommand])
+    hotfix.addCommand(make());
 
   const program = new Command("aks-bootstrap")
     .version(packageVersion(), "--version")

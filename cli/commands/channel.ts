@@ -20,7 +20,7 @@ export function hotfixBuildCommand(): CommandUnknownOpts {
     .addOption(flag("--head <REF>", "the commit with the fix (default: HEAD)"))
     .addOption(flag("--image-version <V>", VERSION_HELP).makeOptionMandatory())
     .addOption(flag("--out <CHANNEL>", CHANNEL_HELP).makeOptionMandatory())
-    .addOption(flag("--map <FILE>", "which source goes where (default: AgentBaker's layout)"))
+    .addOption(flag("--map <FILE>", "which source becomes which file (default: what `hotfix map` prints)"))
     .option(
       "--ignore <PATH>",
       "a changed file or folder to leave out; may be repeated",
@@ -31,6 +31,7 @@ export function hotfixBuildCommand(): CommandUnknownOpts {
       const result = buildHotfix({ repo, base, head, image: imageVersionFlag(imageVersion), out, map, ignore });
       if (!result.built) tell("Nothing has changed since the last build.");
       else for (const { source, path, distros } of result.files) tell(`${source} -> ${path} (${distros.join(", ")})`);
+      for (const { path, message } of result.warnings) tell(`warning: ${path}: ${message}`);
       if (json) printJson(result);
       else if (result.version) print(result.version);
     });

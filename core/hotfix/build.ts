@@ -5,17 +5,19 @@ import type { PlanFile } from "../plan/plan";
 import { encodeHosted } from "../plan/stream";
 import { refuse } from "../basics/problems";
 import { toJson } from "../basics/formats";
+import { agentBakerMap } from "./agentbaker-map";
 import { findChanges } from "./changes";
 import type { Change } from "./changes";
 import { Channel } from "./channel";
 import { toDelta } from "./delta";
+import { findWarnings } from "./effects";
 import { Repository } from "./git";
 import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
-import type { BuildRecord, HotfixPackage } from "./package";
+import type { BuildRecord, FileWarning, HotfixPackage } from "./package";
 import { renderPayload } from "./payload";
 import { movePointer, writePackage } from "./publish";
 import { REMOVED_LINES_FILE, renderRemovedLines } from "./removed-lines";
-import { agentBakerMap, readSourceMap } from "./source-map";
+import { readSourceMap } from "./source-map";
 import { formatVersion } from "./versions";
 import type { Version } from "./versions";
 
@@ -34,6 +36,7 @@ export interface BuildResult {
   /** The image's current version, if it has one. */
   readonly version: string | undefined;
   readonly files: readonly { source: string; path: string; distros: readonly string[] }[];
+  readonly warnings: readonly FileWarning[];
 }
 
 function changesFor(changes: readonly Change[], distro: AksDistro): Change[] {
@@ -59,7 +62,7 @@ function carries({ old, file }: Change, shipped: PlanFile): boolean {
   return touched.every((line) => before.has(line) === after.has(line));
 }
 
-/** A head that descends from the last one may revise its fix. Any other must show that it has it. */
+/** A commit that descends from the last build's may change or revert its fix. Any other commit must contain that fix. */
 function requireCumulative(previous: HotfixPackage, changes: readonly Change[], descends: boolean): void {
   for (const distro of AKS_DISTROS) {
     for (const shipped of shippedFiles(previous, distro)) {
@@ -104,9 +107,7 @@ export function buildHotfix(options: BuildOptions): BuildResult {
   const previous = channel.packageFor(image);
   const last = previous?.record();
   if (last && last.baseCommit !== baseCommit) {
-    refuse(
-      `--base must be the image's commit, which was ${last.baseCommit} in its last build, or earlier fixes are lost`,
-    );
+    refuse(`--base must be the image's commit, or earlier fixes would be lost; the last build used ${last.baseCommit}`);
   }
 
   const changes = findChanges({
@@ -117,23 +118,21 @@ export function buildHotfix(options: BuildOptions): BuildResult {
   if (previous)
     requireCumulative(previous, changes, last !== undefined && repository.isAncestor(last.headCommit, headCommit));
   const files = changes.map(({ mapping: { source, path, distros } }) => ({ source, path, distros }));
+  const warnings = findWarnings(changes);
 
   const isShipped = AKS_DISTROS.every((distro) =>
     changesFor(changes, distro).every(({ file }) => shippedFiles(previous, distro).some((old) => isSame(file, old))),
   );
   if (isShipped) {
-    // An empty channel is what a pool with `follow` starts from.
+    // A pool with `follow` needs a channel to exist, even before the first fix.
     if (!channel.exists) movePointer(channel, image.base, undefined);
-    return { built: false, version: previous?.version && formatVersion(previous.version), files };
+    return { built: false, version: previous?.version && formatVersion(previous.version), files, warnings };
   }
 
   const version = nextVersion(channel, image);
   const keptByCustomImages = changes.filter(({ file }) => file.kind === "stock-file").map(({ file }) => file.path);
-  writePackage(
-    channel,
-    version,
-    renderPackage(version, changes, { formatVersion: "1", baseCommit, headCommit, keptByCustomImages }),
-  );
+  const record: BuildRecord = { formatVersion: "1", baseCommit, headCommit, keptByCustomImages, warnings };
+  writePackage(channel, version, renderPackage(version, changes, record));
   movePointer(channel, image.base, version);
-  return { built: true, version: formatVersion(version), files };
+  return { built: true, version: formatVersion(version), files, warnings };
 }

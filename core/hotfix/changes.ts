@@ -5,9 +5,9 @@ import type { PlanFile } from "../plan/plan";
 import { collect, refuse, throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import type { Repository, TreeEntry } from "./git";
+import { repositoryPath } from "./map-schema";
+import type { Mapping, SourceMap } from "./map-schema";
 import { checkHotfixContent, KEPT_BY_CUSTOM_IMAGES } from "./payload";
-import { repositoryPath } from "./source-map";
-import type { Mapping, SourceMap } from "./source-map";
 
 export interface Change {
   readonly mapping: Mapping;
@@ -23,7 +23,7 @@ export interface Comparison {
   readonly map: SourceMap;
   /** Files or folders, from the top of the repository or from the watched folder. */
   readonly ignore: readonly string[];
-  /** Whether an earlier version shipped this file, which then stays even if it is as on the image again. */
+  /** Whether an earlier version shipped this file. If so it ships again, even when reverted, for nodes that have the old fix. */
   readonly wasShipped: (mapping: Mapping) => boolean;
 }
 
@@ -40,6 +40,15 @@ function toFile(mapping: Mapping, content: Buffer): PlanFile {
     kind: isKept ? "stock-file" : "file",
     content: checkHotfixContent(content),
   };
+}
+
+function refuseUnmapped(source: string, { unsupported }: SourceMap): never {
+  const reason = unsupported.find((entry) => entry.source === source)?.reason;
+  return refuse(
+    reason === undefined
+      ? "changed, but maps to no file on the node; add it to a map that you pass with --map, or pass --ignore"
+      : `changed, but maps to no file on the node. ${reason} To build without it, pass --ignore.`,
+  );
 }
 
 export function findChanges({ repository, baseCommit, headCommit, map, ignore, wasShipped }: Comparison): Change[] {
@@ -59,7 +68,9 @@ export function findChanges({ repository, baseCommit, headCommit, map, ignore, w
     const mappings = isChanged ? mapped : mapped.filter(wasShipped);
     if (isIgnored(source) || (!isChanged && mappings.length === 0)) return [];
     if (!after) refuse("was deleted, and a hotfix only replaces files; restore it, or pass --ignore");
-    if (mappings.length === 0) refuse("changed, but maps to no file on the node; add it to the map, or pass --ignore");
+    if (mappings.length === 0) refuseUnmapped(source, map);
+    if (!before && mappings.some(({ requireInBase }) => requireInBase))
+      refuse("is new, so the image does not hold it, and a hotfix only replaces files; check --base, or pass --ignore");
     const content = budget.spend(repository.content(after));
     const old = before?.isRegularFile ? repository.content(before) : undefined;
     return mappings.map((mapping) => ({ mapping, file: toFile(mapping, content), old }));

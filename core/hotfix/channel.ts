@@ -1,4 +1,4 @@
-// A channel: the pointer, and one package folder for each version.
+// A channel: a pointer file that names the current versions, and one package folder for each version.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
@@ -20,7 +20,7 @@ const pointerSchema = z.strictObject({
 function readCurrent(file: string): Version[] {
   const { version, hotfixes } = YamlDocument.read(file).interpret((value) => parse(pointerSchema, value));
   const mapped = Object.entries(hotfixes);
-  // A map with entries has the last word; the single version is only for when there is none.
+  // `version` is used only when `hotfixes` is empty.
   if (mapped.length === 0) return [parseVersion(version) ?? []].flat();
   return mapped.flatMap(([base, text]) => (text.startsWith(`${base}.`) ? (parseVersion(text) ?? []) : []));
 }

@@ -34,7 +34,7 @@ export function applySteps(old: Buffer, steps: readonly DeltaStep[]): Buffer {
   return Buffer.concat(steps.flatMap((step) => [copy(step), step.text]));
 }
 
-/** The changed lines of a text file. Any other travels whole, and is still checked against `old`. */
+/** A text file becomes its changed lines, and any other stays whole. In both cases the node checks that it has `old`. */
 export function toDelta(file: PlanFile, old: Buffer | undefined): StreamFile {
   if (!old) return file;
   const { content, ...rest } = file;

@@ -20,12 +20,18 @@ import type { Version } from "./versions";
 export const MARKER_FILE: string = "active";
 export const RECORD_FILE: string = "build.json";
 
-/** What `hotfix build` knew that the payloads have no place for. */
+/** Why the fix to a file may not take effect. */
+const warningSchema = z.object({ path: z.string(), distros: z.array(z.string()), message: z.string() });
+
+export type FileWarning = z.output<typeof warningSchema>;
+
+/** Facts about the build that the payloads have no field for. */
 const recordSchema = z.object({
   formatVersion: z.literal("1", "is from a newer version of this package; upgrade it"),
   baseCommit: z.string(),
   headCommit: z.string(),
   keptByCustomImages: z.array(z.string()),
+  warnings: z.array(warningSchema).optional(),
 });
 
 export type BuildRecord = z.output<typeof recordSchema>;
@@ -45,7 +51,7 @@ function summarise(files: readonly StreamFile[]): string {
 }
 
 export class HotfixPackage {
-  /** Known when the folder is named by it. */
+  /** Taken from the folder's name, if that is a version. */
   readonly version: Version | undefined;
   private readonly payloadAt: (file: string) => PlanFile[] = memoise((file) =>
     readPayload(file, this.record()?.keptByCustomImages),
@@ -74,7 +80,7 @@ export class HotfixPackage {
     return this.payloadAt(join(this.folder, payloadName(distro)));
   }
 
-  /** A stream that `hotfix build` wrote, provided that it still says what the reviewed payload says. */
+  /** Reads a stream that `hotfix build` wrote. Refuses one that differs from the payload, which is what people review. */
   stream(distro: AksDistro, kind: StreamKind): { files: readonly StreamFile[]; digest: string } {
     const file = join(this.folder, streamName(distro, kind));
     if (!existsSync(file)) refuseFile(file, "is missing; this delivery needs a package made by `hotfix build`");

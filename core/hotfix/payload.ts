@@ -11,7 +11,7 @@ import { collect, refuse, throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { checkContent, nodePath, permissions, textOrBytes } from "../spec/files";
 
-/** What an image derived from AKS's keeps for itself, whatever a package says. */
+/** A custom image has its own version of this script, so no hotfix replaces it there. */
 export const KEPT_BY_CUSTOM_IMAGES: string = "/opt/azure/containers/provision_start.sh";
 
 const entrySchema = z.strictObject({
@@ -38,7 +38,7 @@ export function checkHotfixContent(content: Buffer): Buffer {
   return content.length > 0 ? checkContent(content) : refuse("is empty, and a hotfix never empties a file");
 }
 
-/** Reads a payload whole, or refuses it whole. */
+/** Reads a payload. If any entry is invalid, refuses all of them. */
 export function readPayload(file: string, keptPaths: readonly string[] = []): PlanFile[] {
   return YamlDocument.read(file).interpret((value) => {
     const entries = parse(payloadSchema, value).write_files;
@@ -50,7 +50,7 @@ export function readPayload(file: string, keptPaths: readonly string[] = []): Pl
       const content = collect(problems, ["write_files", index, "content"], () =>
         budget.spend(checkHotfixContent(decode(entry))),
       );
-      // Going on could mean inflating one bomb after another.
+      // Stop at the first bad entry, because each later one could also inflate to the size limit.
       if (!content) break;
       const isKept = entry.path === KEPT_BY_CUSTOM_IMAGES || keptPaths.includes(entry.path);
       files.push({ path: entry.path, mode: entry.permissions, kind: isKept ? "stock-file" : "file", content });

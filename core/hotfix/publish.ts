@@ -1,4 +1,4 @@
-// Writes to a channel. A package appears whole, and the pointer moves last.
+// Writes to a channel. A package is renamed into place before the pointer names it, so no reader sees half of one.
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compareText } from "../basics/bytes";

@@ -2,7 +2,7 @@
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro, Distro } from "../basics/distros";
 import type { PlanFile, Section, StreamFile } from "../plan/plan";
-import { problemIf, refuse } from "../basics/problems";
+import { refuse } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import type { HotfixSpec } from "../spec/hotfix";
 import { isMarked } from "../basics/marks";
@@ -19,7 +19,7 @@ export interface SelectedHotfix {
   readonly own?: Section<PlanFile>;
   /** `own` as custom data carries it. */
   readonly delivered?: Section;
-  /** Whole files for a host that tells its distro itself. Reads the other payloads when called. */
+  /** Whole files for every distro, for a host that picks by its own os-release. Reads the other payloads when called. */
   readonly everyDistro: () => readonly Section<PlanFile>[];
   /**
    * For the files of `own`, by path: unified-diff hunks against the image's file, each line ending in a newline. The text
@@ -42,7 +42,7 @@ function packageSections(pack: HotfixPackage, image?: Version): Section<PlanFile
   return AKS_DISTROS.filter((distro) => pack.has(distro)).map((distro) => packageSection(pack, distro, image));
 }
 
-/** Everything that a source holds, for a node that says what it is. */
+/** Every active hotfix in a source. The node picks one by its own distro and image version. */
 export function offerAll(source: HotfixSource): Section<PlanFile>[] {
   if (Array.isArray(source)) return [{ distros: ANY_DISTRO, files: source }];
   const packages = source instanceof Channel ? source.current.map((version) => source.packageOf(version)) : [source];
@@ -55,7 +55,7 @@ function withoutKept<File extends StreamFile>(section: Section<File>, { customIm
 
 function fromPayload(files: readonly PlanFile[], spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
   if (hotfix.delivery !== "inline") refuse("needs a package or a channel made by `hotfix build`", ["delivery"]);
-  // A payload names no distro, so only a node that says that it is another one turns it down.
+  // A payload names no distro, so a node skips it only if it is a known distro other than the spec's.
   const distros = spec.distro === "other" ? ANY_DISTRO : [spec.distro, "other"];
   const section = { distros, base: parseVersion(spec.imageVersion)?.base, files };
   const own = withoutKept(section, spec);
@@ -75,6 +75,12 @@ function deliver(pack: HotfixPackage, distro: AksDistro, own: Section, { deliver
   }
 }
 
+function recordedWarnings(pack: HotfixPackage, distro: AksDistro, { files }: Section): Problem[] {
+  return (pack.record()?.warnings ?? [])
+    .filter(({ path, distros }) => distros.includes(distro) && files.some((file) => file.path === path))
+    .map(({ path, message }) => ({ path: ["hotfix"], message: `${path}: ${message}` }));
+}
+
 function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
   const image = parseVersion(spec.imageVersion);
   const own = withoutKept(packageSection(pack, distro, image), spec);
@@ -84,11 +90,9 @@ function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix:
     delivered: withoutKept(deliver(pack, distro, own, hotfix), spec),
     everyDistro: () => packageSections(pack, image),
     changedLines: () => findChangedLines(pack, distro, own.files),
-    warnings: problemIf(
-      misfit,
-      ["hotfix", "path"],
-      `is version ${misfit ?? ""}, which a node of this imageVersion skips`,
-    ),
+    warnings: misfit
+      ? [{ path: ["hotfix", "path"], message: `is version ${misfit}, which a node of this imageVersion skips` }]
+      : recordedWarnings(pack, distro, own),
   };
 }
 
@@ -103,7 +107,7 @@ function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Problem {
   };
 }
 
-/** Any current version may turn out to be the one, so each file that one of them has is there, with unknown content. */
+/** For a preview in which `imageVersion` is unknown: lists the files of every current version, with unknown content. */
 function fromUnknownVersion(channel: Channel, distro: AksDistro, imageVersion: string): SelectedHotfix {
   const offered = offerAll(channel).filter(({ distros }) => distros.includes(distro));
   const files = offered

@@ -1,101 +1,104 @@
-// Which source in git becomes which file on the node.
-import { z } from "zod";
-import { AKS_DISTROS, DISTRO_ALIASES, PACKAGE_NAMES, resolveAlias } from "../basics/distros";
-import { parse } from "../input/validate";
+// Reads and prints maps, and merges a map with the built-in one that it extends.
+import { Document, isScalar, visit } from "yaml";
+import { AKS_DISTROS } from "../basics/distros";
+import { formatProblem, problemIf, throwIfAny } from "../basics/problems";
+import type { Problem } from "../basics/problems";
+import { nearestName, parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
 import { findConflicts } from "../plan/conflicts";
-import { formatProblem, refuse, throwIfAny } from "../basics/problems";
-import { text } from "../spec/fields";
-import { nodePath, permissions } from "../spec/files";
-import { KEPT_BY_CUSTOM_IMAGES } from "./payload";
+import { agentBakerMap } from "./agentbaker-map";
+import { mapSchema } from "./map-schema";
+import type { MapFile, Mapping, SourceMap } from "./map-schema";
 
-/** Tidies a path in the repository. The top is the empty path. */
-export function repositoryPath(path: string): string {
-  const names = path.split(/[\\/]/).filter((name) => name !== "" && name !== ".");
-  return path.startsWith("/") || names.includes("..")
-    ? refuse("must be a path inside the repository")
-    : names.join("/");
+const EMPTY_MAP: SourceMap = { watch: "", files: [], unsupported: [] };
+
+function checkRemoved({ remove = [] }: MapFile, builtIn: SourceMap): Problem[] {
+  const known = [...builtIn.files, ...builtIn.unsupported].map(({ source }) => source);
+  return remove.flatMap((source, index) => {
+    if (known.includes(source)) return [];
+    const nearest = nearestName(source, known);
+    const advice = nearest ? `the nearest is "${nearest}"` : "`aks-bootstrap hotfix map` lists them";
+    return [{ path: ["remove", index], message: `is not a source in the built-in map; ${advice}` }];
+  });
 }
 
-const mappingSchema = z.strictObject({
-  source: text(repositoryPath),
-  path: nodePath,
-  permissions: permissions.default("0744"),
-  distros: z
-    .array(z.enum([...AKS_DISTROS, ...DISTRO_ALIASES]).transform((name) => resolveAlias(name)))
-    .min(1, "must name a distro; leave it out for all five")
-    .default([...AKS_DISTROS]),
-  keepOnCustomImage: z.boolean().default(false),
-  literal: z.boolean().default(false),
-});
+function checkStandalone({ watch, files, remove }: MapFile): Problem[] {
+  const required = "is required, unless the map has `extends: agentbaker`";
+  return [
+    ...problemIf(watch === undefined, ["watch"], required),
+    ...problemIf(!files, ["files"], required),
+    ...problemIf(remove, ["remove"], "needs `extends: agentbaker`, or there is nothing to remove from"),
+  ];
+}
 
-const mapSchema = z.strictObject({
-  version: z.literal("1", "must be 1").optional(),
-  watch: text(repositoryPath),
-  files: z.array(mappingSchema),
-});
+function checkEntries({ files = [], unsupported }: MapFile, inherited: readonly Mapping[]): Problem[] {
+  const conflicts = AKS_DISTROS.flatMap((distro) => {
+    const claims = [
+      ...inherited.map((mapping) => ({ ...mapping, field: ["extends"] })),
+      ...files.map((mapping, index) => ({ ...mapping, field: ["files", index, "path"] })),
+    ].filter(({ distros }) => distros.includes(distro));
+    return findConflicts(claims, distro);
+  });
+  return [
+    ...new Map(conflicts.map((problem) => [formatProblem(problem), problem])).values(),
+    ...unsupported.flatMap(({ source }, index) =>
+      problemIf(
+        files.some((mapping) => mapping.source === source),
+        ["unsupported", index, "source"],
+        "is also in files; keep one",
+      ),
+    ),
+  ];
+}
 
-export type Mapping = z.output<typeof mappingSchema>;
-export type SourceMap = z.output<typeof mapSchema>;
+/** What is left of `builtIn`. An entry of the map's own takes over its path, but only on the distros that it names. */
+function inherit({ files = [], unsupported, remove = [] }: MapFile, builtIn: SourceMap): SourceMap {
+  const dropped = [...remove, ...unsupported.map(({ source }) => source)];
+  const kept = builtIn.files.flatMap((mapping) => {
+    const taken = files.filter(({ path }) => path === mapping.path).flatMap(({ distros }) => distros);
+    const distros = mapping.distros.filter((distro) => !taken.includes(distro));
+    return distros.length === 0 || dropped.includes(mapping.source) ? [] : [{ ...mapping, distros }];
+  });
+  const decided = [...dropped, ...files.map(({ source }) => source)];
+  return {
+    ...builtIn,
+    files: kept,
+    unsupported: builtIn.unsupported.filter(({ source }) => !decided.includes(source)),
+  };
+}
 
 export function readSourceMap(file: string): SourceMap {
+  // A mode such as 0644 must stay as it was typed, and not become a number.
   const document = YamlDocument.read(file, (typed, resolved) =>
     typeof resolved === "number" ? typed : (resolved ?? undefined),
   );
   return document.interpret((value) => {
-    const map = parse(mapSchema, value);
-    const conflicts = AKS_DISTROS.flatMap((distro) => {
-      const claims = map.files.flatMap(({ path, distros }, index) =>
-        distros.includes(distro) ? [{ path, field: ["files", index, "path"] }] : [],
-      );
-      return findConflicts(claims, distro);
-    });
-    throwIfAny([...new Map(conflicts.map((problem) => [formatProblem(problem), problem])).values()]);
-    return map;
+    const own = parse(mapSchema, value);
+    const builtIn = own.extends ? agentBakerMap() : EMPTY_MAP;
+    const inherited = inherit(own, builtIn);
+    throwIfAny([
+      ...(own.extends ? checkRemoved(own, builtIn) : checkStandalone(own)),
+      ...checkEntries(own, inherited.files),
+    ]);
+    return {
+      watch: own.watch ?? inherited.watch,
+      files: [...inherited.files, ...(own.files ?? [])],
+      unsupported: [...inherited.unsupported, ...own.unsupported],
+    };
   });
 }
 
-const SCRIPTS = "/opt/azure/containers";
-
-export function agentBakerMap(): SourceMap {
-  const perDistro = AKS_DISTROS.flatMap((distro) => {
-    const folder = PACKAGE_NAMES[distro];
-    const suffix = distro === "osguard" ? distro : folder;
-    return [
-      {
-        source: `${folder}/cse_helpers_${suffix}.sh`,
-        path: `${SCRIPTS}/provision_source_distro.sh`,
-        distros: [distro],
-      },
-      {
-        source: `${folder}/cse_install_${suffix}.sh`,
-        path: `${SCRIPTS}/provision_installs_distro.sh`,
-        distros: [distro],
-      },
-    ];
+/** The map as YAML that `readSourceMap` reads back. Fields that are false, and a list of all distros, are left out. */
+export function renderSourceMap({ watch, files, unsupported }: SourceMap): string {
+  const entries = files.map((mapping) => {
+    const distros = mapping.distros.length < AKS_DISTROS.length && mapping.distros;
+    return Object.fromEntries(Object.entries({ ...mapping, distros }).filter(([, value]) => value !== false));
   });
-  return parse(mapSchema, {
-    watch: "parts/linux/cloud-init/artifacts",
-    files: [
-      { source: "cse_helpers.sh", path: `${SCRIPTS}/provision_source.sh` },
-      { source: "cse_install.sh", path: `${SCRIPTS}/provision_installs.sh` },
-      { source: "cse_config.sh", path: `${SCRIPTS}/provision_configs.sh` },
-      { source: "cse_main.sh", path: `${SCRIPTS}/provision.sh` },
-      { source: "cse_start.sh", path: KEPT_BY_CUSTOM_IMAGES, keepOnCustomImage: true },
-      ...perDistro,
-      { source: "init-aks-cloud.sh", path: `${SCRIPTS}/init-aks-cloud.sh` },
-      { source: "kubelet.service", path: "/etc/systemd/system/kubelet.service", permissions: "0600" },
-      {
-        source: "reconcile-private-hosts.service",
-        path: "/etc/systemd/system/reconcile-private-hosts.service",
-        permissions: "0644",
-      },
-      {
-        source: "configure-azure-network.sh",
-        path: "/opt/azure-network/configure-azure-network.sh",
-        permissions: "0755",
-      },
-      { source: "99-azure-network.rules", path: "/etc/udev/rules.d/99-azure-network.rules", permissions: "0644" },
-    ],
+  const document = new Document({ version: 1, watch, files: entries, unsupported }, { aliasDuplicateObjects: false });
+  visit(document, {
+    Seq(_key, list): void {
+      list.flow = list.items.every(isScalar);
+    },
   });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }

@@ -13,7 +13,7 @@ export function formatVersion({ base, patch }: Version): string {
   return `${base}.${patch}`;
 }
 
-/** A hotfix applies only to its own base, and only below its own patch. */
+/** A hotfix applies to an image that has the same base and a lower patch number. */
 export function appliesTo(hotfix: Version, image: Version): boolean {
   return hotfix.base === image.base && Number(hotfix.patch) > Number(image.patch);
 }

@@ -71,6 +71,17 @@ describe("hotfix build", () => {
     assert.deepEqual(shipped(repo.spec()), { "provision.sh": "old" });
   });
 
+  it("goes back to an earlier hotfix by its folder, or by a revert, but not by an older head", async () => {
+    const repo = new Repo().fix("good", "cse_main.sh");
+    const first = await repo.build();
+    await repo.fix("bad", "cse_main.sh", "cse_config.sh").build();
+    assert.deepEqual(shipped(repo.spec({ path: join(repo.channel, first) })), { "provision.sh": "good" });
+    await assertFails(repo, /would lose the fix/, { head: "HEAD~" });
+    repo.git("revert", "--no-edit", "HEAD");
+    assert.equal(await repo.build(), "202608.04.3");
+    assert.deepEqual(shipped(repo.spec()), { "provision.sh": "good", "provision_configs.sh": "old" });
+  });
+
   it("upstream fault 3, an unmapped change is dropped silently: here it fails, unless ignored", async () => {
     const repo = new Repo().fix("fixed", "cse_main.sh", "cse_cmd.sh");
     await assertFails(repo, /artifacts\/cse_cmd.sh: changed, but maps to no file/);
