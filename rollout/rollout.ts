@@ -31,6 +31,8 @@ export interface Change {
   /** The plan that the host had, if it had one of this owner's. */
   readonly former?: Plan;
   readonly join?: JoinStep;
+  /** A further test that the node must pass, after the change and before it gets pods again. It needs a cluster. */
+  readonly check?: () => Promise<void>;
 }
 
 export interface Outcome {
@@ -67,7 +69,11 @@ function refuseUndrained({ name }: ClusterNode): never {
   );
 }
 
-async function withCluster(target: Target, cluster: ClusterSettings, { plan, former, join }: Change): Promise<Outcome> {
+async function withCluster(
+  target: Target,
+  cluster: ClusterSettings,
+  { plan, former, join, check }: Change,
+): Promise<Outcome> {
   const held = withHold(plan, target.confirmTimeoutSeconds);
   const found = await survey(target, held);
   const node = nodeOf(cluster, found.host);
@@ -76,13 +82,13 @@ async function withCluster(target: Target, cluster: ClusterSettings, { plan, for
 
   if (callsFor(found.dryRun, "drain") || join?.worker === "another") {
     if (before) await drainOrUncordon(target, cluster, node);
-    else if (found.host.runsKubelet || (join && join.worker !== "no")) refuseUndrained(node);
+    else if (found.host.runsKubelet || check || (join && join.worker !== "no")) refuseUndrained(node);
   }
 
   // Giving files back must not wait for a Node that was broken already.
   const hasNode = plan.owner.isLeaving
     ? isReady(before)
-    : before !== undefined || join !== undefined || (startsKubelet(plan) && found.host.phase !== "folder");
+    : before !== undefined || (join ?? check) !== undefined || (startsKubelet(plan) && found.host.phase !== "folder");
   const joins = join !== undefined && join.worker !== "its";
   if (!hasNode && !before) target.warn(`the cluster has no Node ${node.name}, so none is drained or waited for`);
   const report = await applyAndConfirm(target, held, found, hasNode && !joins ? node : undefined).catch(
@@ -91,6 +97,7 @@ async function withCluster(target: Target, cluster: ClusterSettings, { plan, for
 
   try {
     await join?.run();
+    await check?.();
     const wasLeftUnfinished = found.wasDisturbed || (before !== undefined && hasOurCordon(before));
     const isUnchanged = !joins && !wasLeftUnfinished;
     const deadline = deadlineIn(target.confirmTimeoutSeconds);

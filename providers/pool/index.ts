@@ -29,7 +29,8 @@ function stored(state: PoolState, standing: Standing, hasFailed: boolean = false
 }
 
 async function converge(id: string, news: Properties, state: PoolState): Promise<Properties> {
-  const rollout = new PoolRollout(await openPool(state), { visited: state.visited, waiting: state.waiting });
+  const { visited, waiting, unchecked } = state;
+  const rollout = new PoolRollout(await openPool(state), { visited, waiting, unchecked });
   try {
     await rollout.run();
   } catch (error) {
@@ -62,7 +63,7 @@ export function diff(_id: string, olds: Properties, news: Properties): Promise<d
 
 export async function create(news: Properties): Promise<dynamic.CreateResult> {
   const [id, inputs] = [randomUUID(), readInputs(news)];
-  const state = { ...inputs, visited: {}, waiting: {}, firstParts: inputs.parts, isUnsettled: true };
+  const state = { ...inputs, visited: {}, waiting: {}, unchecked: [], firstParts: inputs.parts, isUnsettled: true };
   return { id, outs: await converge(id, news, state) };
 }
 
@@ -72,6 +73,7 @@ export async function update(id: string, olds: Properties, news: Properties): Pr
     ...inputs,
     visited: asksTheSame(old, inputs) ? old.visited : {},
     waiting: old.waiting,
+    unchecked: old.unchecked,
     firstParts: old.firstParts,
     formerActions: packFormerActions(storedActions(old), inputs.plan),
     isUnsettled: true,
@@ -88,5 +90,12 @@ export async function read(id: string, props: Properties): Promise<dynamic.ReadR
     warn(state, `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`);
     return undefined;
   });
-  return { id, props: stored(state, standing ?? { visited: {}, waiting: {} }, state.isUnsettled || !standing) };
+  return {
+    id,
+    props: stored(
+      state,
+      standing ?? { visited: {}, waiting: {}, unchecked: state.unchecked },
+      state.isUnsettled || !standing,
+    ),
+  };
 }

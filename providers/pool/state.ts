@@ -42,6 +42,7 @@ const inputsSchema = z.object({
 const resultsSchema = z.object({
   visited: z.record(z.string(), z.object({ name: z.string(), lacking: z.array(z.string()).readonly() })),
   waiting: texts,
+  unchecked: z.array(z.string()).readonly().default([]),
   /** Secret: `parts` when the rollout was turned on. */
   firstParts: texts,
   /** Secret: a packed plan with the actions of files that have left, until every instance has given those back. */

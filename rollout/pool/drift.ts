@@ -7,7 +7,7 @@ import type { Plan } from "../../core/plan/plan";
 import { driftOf } from "../node-record";
 import type { Standing, Visit } from "./rollout";
 
-export async function findDrifted(api: Api, plan: Plan, { visited, waiting }: Standing): Promise<Standing> {
+export async function findDrifted(api: Api, plan: Plan, { visited, waiting, unchecked }: Standing): Promise<Standing> {
   const digest = configDigest(plan);
   const staying: Record<string, Visit> = {};
   const drifted: Record<string, string> = {};
@@ -17,5 +17,5 @@ export async function findDrifted(api: Api, plan: Plan, { visited, waiting }: St
       drifted[visit.name] = "its Node shows another config or other labels, or is still cordoned";
     else staying[vmId] = visit;
   }
-  return { visited: staying, waiting: { ...waiting, ...drifted } };
+  return { visited: staying, waiting: { ...waiting, ...drifted }, unchecked };
 }

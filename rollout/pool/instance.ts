@@ -14,7 +14,6 @@ import { inspectInstance } from "../../host/instance-probe";
 import { requireSuccess } from "../../host/outcome";
 import { adoptLabels, recordChange } from "../node-record";
 import { rollOut } from "../rollout";
-import type { JoinStep } from "../rollout";
 import { drainOrUncordon, unfinished } from "../service";
 import { onInstance } from "./pool";
 import type { InstanceTarget, Pool } from "./pool";
@@ -22,8 +21,8 @@ import type { InstanceTarget, Pool } from "./pool";
 export interface Need {
   readonly instance: Instance;
   readonly work: "nothing" | "change" | "reimage";
-  /** Whether an earlier update has left its Node cordoned. */
-  readonly isCordoned: boolean;
+  /** Whether an earlier update has left its Node cordoned, or has reimaged it and not seen it pass its health check. */
+  readonly isUnfinished: boolean;
   /** What it will still lack afterwards, because only a reimage can bring that. */
   readonly lacking: readonly string[];
   /** Its contract as it is now. */
@@ -40,7 +39,7 @@ function warnOf({ warn }: InstanceTarget, { lines }: Report, skipped: readonly s
 }
 
 /** Changes nothing on the instance. If it needs nothing, its Node is told so. */
-export function findNeed(pool: Pool, instance: Instance): Promise<Need> {
+export function findNeed(pool: Pool, instance: Instance, isUnchecked: boolean): Promise<Need> {
   return onInstance(pool, instance, async (target) => {
     const [{ plan }, { node }] = [pool, target];
     const { dryRun, bootedWith, former } = await inspectInstance(target.machine, plan);
@@ -49,11 +48,12 @@ export function findNeed(pool: Pool, instance: Instance): Promise<Need> {
       ...changedParts(bootedWith ?? pool.assumedParts, pool.parts),
     ];
     const live = await node?.read();
-    const need = { instance, former, lacking: stale, isCordoned: live !== undefined && hasOurCordon(live) };
+    const isUnfinished = isUnchecked || (live !== undefined && hasOurCordon(live));
+    const need = { instance, former, lacking: stale, isUnfinished };
     if (stale.length > 0 && pool.reimage && !instance.isProtected) return { ...need, work: "reimage", lacking: [] };
 
     const isPending = dryRun.lines.some(({ action }) => action === "pending");
-    if (isPending || changesAnything(requireSuccess(dryRun, pool.secrets)) || need.isCordoned) {
+    if (isPending || changesAnything(requireSuccess(dryRun, pool.secrets)) || isUnfinished) {
       if (!bootedWith) target.warn(NO_RECORD);
       return { ...need, work: "change" };
     }
@@ -84,22 +84,20 @@ async function reimage(pool: Pool, target: InstanceTarget, { instance, former }:
 }
 
 /** No file changes after a reimage, so the applier would not run the check. An update that failed at it meets it again. */
-function checkStep({ plan: { healthCheck } }: Pool, { machine, secrets, progress }: InstanceTarget): JoinStep {
-  return {
-    worker: "its",
-    async run(): Promise<void> {
-      if (!healthCheck) return;
-      progress("running the health check");
-      await runHealthCheck(machine, healthCheck, secrets);
-    },
-  };
+async function checkHealth(
+  { plan: { healthCheck } }: Pool,
+  { machine, secrets, progress }: InstanceTarget,
+): Promise<void> {
+  if (!healthCheck) return;
+  progress("running the health check");
+  await runHealthCheck(machine, healthCheck, secrets);
 }
 
 export function meetNeed(pool: Pool, need: Need): Promise<void> {
   return onInstance(pool, need.instance, async (target) => {
     if (need.work === "reimage") await reimage(pool, target, need);
-    const join = need.work === "reimage" || need.isCordoned ? checkStep(pool, target) : undefined;
-    const { report, skipped } = await rollOut(target, { plan: pool.plan, former: need.former, join });
+    const check = need.work === "reimage" || need.isUnfinished ? () => checkHealth(pool, target) : undefined;
+    const { report, skipped } = await rollOut(target, { plan: pool.plan, former: need.former, check });
     warnOf(target, report, skipped);
   });
 }

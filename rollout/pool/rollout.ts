@@ -21,6 +21,8 @@ export interface Standing {
   readonly visited: Readonly<Record<string, Visit>>;
   /** By name, each instance that has yet to be visited, and why. */
   readonly waiting: Readonly<Record<string, string>>;
+  /** The names of the instances whose reimage has begun, and which have not passed the health check since. */
+  readonly unchecked: readonly string[];
 }
 
 /** More would wait so long for Azure's throttle that a change could run out of time before it is confirmed. */
@@ -28,6 +30,7 @@ const MOST_AT_ONCE = 100;
 const PROVISIONING_SECONDS = 1200;
 const LIST_PAUSE_MS = 10_000;
 const FAILURES_SHOWN = 3;
+const NAMES_SHOWN = 3;
 
 const REASONS = {
   stopped: "it is stopped",
@@ -39,6 +42,7 @@ export class PoolRollout {
   private readonly visited: Map<string, Visit>;
   /** As Azure last showed each, by `vmId`. It is absent until the first listing. */
   private instances: Map<string, Instance> | undefined;
+  private readonly unchecked: Set<string>;
   private canariesLeft: number;
 
   constructor(
@@ -46,6 +50,7 @@ export class PoolRollout {
     private readonly before: Standing,
   ) {
     this.visited = new Map(Object.entries(before.visited));
+    this.unchecked = new Set(before.unchecked);
     this.canariesLeft = pool.canary;
   }
 
@@ -56,7 +61,8 @@ export class PoolRollout {
     const waiting = this.unvisited().flatMap(({ name, state }) =>
       state === "gone" ? [] : [[name, REASONS[state]] as const],
     );
-    return { visited: Object.fromEntries(present), waiting: Object.fromEntries(waiting) };
+    const unchecked = waiting.map(([name]) => name).filter((name) => this.unchecked.has(name));
+    return { visited: Object.fromEntries(present), waiting: Object.fromEntries(waiting), unchecked };
   }
 
   /** Lists the instances again after each round, so that one that has appeared meanwhile is caught. */
@@ -70,12 +76,8 @@ export class PoolRollout {
         progress(`looking at ${due.length} of the ${this.instances.size} instances`);
         await this.change(await this.look(due));
       } else if (coming.length > 0 && Date.now() < (patience ??= deadlineIn(PROVISIONING_SECONDS))) {
-        progress(
-          `waiting for Azure to provision ${coming
-            .slice(0, FAILURES_SHOWN)
-            .map(({ name }) => name)
-            .join(", ")}`,
-        );
+        const names = coming.slice(0, NAMES_SHOWN).map(({ name }) => name);
+        progress(`waiting for Azure to provision ${names.join(", ")}`);
         await sleep(LIST_PAUSE_MS);
       } else {
         return;
@@ -90,6 +92,7 @@ export class PoolRollout {
 
   private settle({ instance: { vmId, name }, lacking }: Need): void {
     this.visited.set(vmId, { name, lacking });
+    this.unchecked.delete(name);
   }
 
   /** An instance that needs nothing proves nothing, so it must not be taken for a canary, or take a place in a wave. */
@@ -97,15 +100,16 @@ export class PoolRollout {
     const needs = await this.onEach(
       instances.map((instance) => ({ instance })),
       async ({ instance }) => {
-        const need = await findNeed(this.pool, instance);
+        const need = await findNeed(this.pool, instance, this.unchecked.has(instance.name));
         if (need.work === "nothing") this.settle(need);
         return need;
       },
     );
     // A Node that is out of service comes back before another is taken out.
-    return [...needs.filter(({ isCordoned }) => isCordoned), ...needs.filter(({ isCordoned }) => !isCordoned)].filter(
-      ({ work }) => work !== "nothing",
-    );
+    return [
+      ...needs.filter(({ isUnfinished }) => isUnfinished),
+      ...needs.filter(({ isUnfinished }) => !isUnfinished),
+    ].filter(({ work }) => work !== "nothing");
   }
 
   private async change(needs: readonly Need[]): Promise<void> {
@@ -116,6 +120,7 @@ export class PoolRollout {
       const wave = queue.splice(0, this.canariesLeft > 0 ? Math.min(this.canariesLeft, size) : size);
       progress(`changing ${wave.length} of the ${wave.length + queue.length} instances that are left`);
       await this.onEach(wave, async (need) => {
+        if (need.work === "reimage") this.unchecked.add(need.instance.name);
         await meetNeed(this.pool, need);
         this.settle(need);
         this.canariesLeft--;

@@ -248,13 +248,21 @@ describe("a rollout through a pool's instances", () => {
     assert.deepEqual([current, behind[names()[0]]], [[], "only a reimage can bring it the changed image, cloudConfig"]);
 
     const check = (command: string) => ({ rollout: { reimage: true, healthCheck: { command } } });
-    assert.match(await attempt(check("true")).preview(), /will be drained and reimaged, for the changed image, cloudC/);
+    const preview = await attempt(check("true")).preview();
+    assert.match(preview, /will be drained and reimaged, for the changed image, cloudC/);
+    assert.match(
+      preview,
+      /impact: NodePool "gpu": reimages the OS disk on the running instances, 1 at a time; drains each/,
+    );
     await until("the pods", async () => (await plane.readyPods()).length === 3);
     const seen = { fewestPods: 3, mostOut: 0 };
     let isDone = false;
     const work = (async () => {
       await change(check("false")).fails(/health check ended with exit code 1[^]*it still is/);
+      // The cordon then counts as someone else's, so only the state knows of the failure.
+      await plane.kubectl(`annotate node ${names()[0]} aks-bootstrap/cordoned-`);
       await stack.fails(/health check ended with exit code 1/);
+      await plane.kubectl(`uncordon ${names()[0]}`);
       assert.deepEqual(await onEach("cat /etc/image"), [pool.image, POOL.image, POOL.image]);
       await change(check("test -e /from-cloud-config")).up();
     })().finally(() => (isDone = true));

@@ -103,7 +103,7 @@ export async function simulateRollout(capacity: number, maxUnavailable: string, 
   const clock = install({ toFake: ["setTimeout", "clearTimeout", "Date"], loopLimit: Infinity });
   try {
     await Promise.all(Array.from({ length: capacity }, () => arm.add().booted));
-    const rollout = new PoolRollout(pool, { visited: {}, waiting: {} });
+    const rollout = new PoolRollout(pool, { visited: {}, waiting: {}, unchecked: [] });
     let isDone = false;
     const running = rollout.run().finally(() => (isDone = true));
     for (running.catch(() => undefined); !isDone;) await clock.nextAsync();
