@@ -1,5 +1,6 @@
 // Where a scale set is, and the token that lets us at it.
 import { z } from "zod";
+import { whyPeerIsMissing } from "../core/basics/peers";
 import { refuse } from "../core/basics/problems";
 
 export const AZURE_PACKAGE: string = "@azure/arm-compute";
@@ -20,11 +21,8 @@ const SUCCESSORS: Readonly<Record<string, string>> = {
 const claimsSchema = z.object({ aud: z.url({ protocol: /^https$/ }) });
 
 export function requireSdkInstalled(): void {
-  try {
-    require.resolve(AZURE_PACKAGE);
-  } catch {
-    refuse(`needs ${AZURE_PACKAGE}; run: npm install ${AZURE_PACKAGE}@24`, ["rollout"]);
-  }
+  const missing = whyPeerIsMissing("`rollout`", AZURE_PACKAGE, 24);
+  if (missing) refuse(missing);
 }
 
 /** A provider does not tell its cloud, but its token names the server that it is for, and goes to no other. */

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import type * as k8s from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { z } from "zod";
+import { whyPeerIsMissing } from "../core/basics/peers";
 import { deadlineIn, poll } from "../core/basics/poll";
 import { messageOf, refuse } from "../core/basics/problems";
 import type { Access } from "../core/cluster/access";
@@ -68,11 +69,8 @@ function readStatus(body: unknown): z.output<typeof statusSchema> | undefined {
 }
 
 export function requireClientInstalled(user: string): void {
-  try {
-    require.resolve(CLIENT_PACKAGE);
-  } catch {
-    refuse(`${user} needs ${CLIENT_PACKAGE}; run: npm install ${CLIENT_PACKAGE}@1`);
-  }
+  const missing = whyPeerIsMissing(user, CLIENT_PACKAGE, 1);
+  if (missing) refuse(missing);
 }
 
 export class Api {

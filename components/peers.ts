@@ -5,13 +5,11 @@ import type * as containerservice from "@pulumi/azure-native/containerservice";
 import type * as network from "@pulumi/azure-native/network";
 import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { whyPeerIsMissing } from "../core/basics/peers";
 
 function requireInstalled(name: string, user: string): void {
-  try {
-    require.resolve(name);
-  } catch {
-    throw new pulumi.RunError(`${user} needs ${name}; run: npm install ${name}`);
-  }
+  const missing = whyPeerIsMissing(user, name);
+  if (missing) throw new pulumi.RunError(missing);
 }
 
 export function loadCompute(): typeof compute {
