@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { delimiter, join } from "node:path";
+import { buildSync } from "esbuild";
 import { offlineEnvironment, pulumiFolder } from "../../scripts/pulumi-cli/install";
 import { read, scratch, TOP, write } from "./files";
 import { start } from "./processes";
@@ -11,12 +12,21 @@ const { BootstrapToken, NodeConfig, NodePool, FlexNode, FlexFleet } = require("p
 const given = require("./given.json");
 `;
 
+const PLUGINS = ["azure-native", "command"];
+let pluginFolder: string | undefined;
+
+/** They are compiled once, because the engine starts them anew in every run. */
 function standIns() {
-  const launcher = (name) =>
-    `#!/bin/sh\nexec node --require '${require.resolve("tsx/cjs")}' '${TOP}/test/stand-ins/${name}.ts' "$@"\n`;
-  return scratch(
-    Object.fromEntries(["azure-native", "command"].map((name) => [`pulumi-resource-${name}`, [launcher(name), 0o755]])),
-  );
+  if (pluginFolder) return pluginFolder;
+  const launchers = PLUGINS.map((name) => [
+    `pulumi-resource-${name}`,
+    [`#!/bin/sh\nexec node "\${0%/*}/${name}.js" "$@"\n`, 0o755],
+  ]);
+  const outdir = scratch(Object.fromEntries(launchers));
+  fs.symlinkSync(join(TOP, "node_modules"), join(outdir, "node_modules"));
+  const entryPoints = PLUGINS.map((name) => join(TOP, `test/stand-ins/${name}.ts`));
+  buildSync({ entryPoints, outdir, bundle: true, platform: "node", packages: "external" });
+  return (pluginFolder = outdir);
 }
 
 export class Stack {
