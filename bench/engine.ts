@@ -1,108 +1,92 @@
-import { symlinkSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { buildSync } from "esbuild";
+// The rows that run under the Pulumi engine.
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
 import { loadSpec } from "pulumi-aks-bootstrap/core";
-import { offlineEnvironment, pulumiFolder } from "../scripts/pulumi-cli/install";
-import { asFiles, folderWith, peakMemory, race, run, scripts, TOP } from "./measure";
+import { folderWith, peakMemory, race, TOP } from "./measure";
 import type { Row } from "./measure";
+import { project, UP } from "./project";
+import type { Project } from "./project";
 import type { Sshd } from "./sshd";
 
-const UP = ["up", "--yes", "--skip-preview", "--parallel", "64"];
+const BUDGET = "the budget";
 
-interface Project {
-  readonly options: { cwd: string; env: NodeJS.ProcessEnv };
-  pulumi(args: readonly string[], given: unknown): Promise<string>;
+const FLEET = `new FlexFleet("f", { config: new NodeConfig("c", given.spec), hosts: given.hosts, maxUnavailable: "25%" });`;
+const POOLS = `const base = new NodeConfig("base", given.spec);
+  for (const tier of ["gpu", "search", "web"])
+    new NodePool(tier, { config: base.extend(tier, { contract: { labels: { tier } } }), ...given.pool });`;
+
+/** The sample spec, with another value for one label. */
+function sampleWith(kind: string, team: string): unknown {
+  const { contract, ...sample } = loadSpec(join(TOP, "test/fixtures/node.yaml"));
+  return { ...sample, provisioner: { kind }, contract: { ...contract, labels: { ...contract?.labels, team } } };
 }
 
-/** The tests' stand-in for the command plugin, compiled ahead so that it starts as fast as ours. */
-function commandPlugin(): string {
-  const folder = folderWith({ "pulumi-resource-command": '#!/bin/sh\nexec node "$0.js" "$@"\n' }, 0o755);
-  symlinkSync(join(TOP, "node_modules"), join(folder, "node_modules"));
-  const outfile = join(folder, "pulumi-resource-command.js");
-  buildSync({
-    entryPoints: [join(TOP, "test/stand-ins/command.ts")],
-    outfile,
-    bundle: true,
-    platform: "node",
-    packages: "external",
-  });
-  return folder;
+function hostsBehind({ connection }: Sshd, count: number): unknown {
+  return Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [`h${index}`, { ...connection, root: folderWith() }]),
+  );
 }
 
-async function project(program: string): Promise<Project> {
-  const cwd = folderWith({
-    "Pulumi.yaml": "name: bench\nruntime: {name: nodejs, options: {typescript: false}}\n",
-    "package.json": "{}",
-    "index.js": `const given = require("./given.json");\n${program}`,
-  });
-  symlinkSync(join(TOP, "node_modules"), join(cwd, "node_modules"));
-  const options = { cwd, env: offlineEnvironment([commandPlugin(), await pulumiFolder()].join(delimiter), cwd) };
-  await run("pulumi", ["stack", "init", "bench"], options);
-  return {
-    options,
-    pulumi(args, given): Promise<string> {
-      writeFileSync(join(cwd, "given.json"), JSON.stringify(given));
-      return run("pulumi", args, options);
-    },
+async function linesOfPreview(program: string, kind: string, rest: object): Promise<number> {
+  const stack = await project(program);
+  stack.give({ ...rest, spec: sampleWith(kind, "ml") });
+  await stack.pulumi(UP);
+  stack.give({ ...rest, spec: sampleWith(kind, "web") });
+  return (await stack.pulumi(["preview", "--diff"])).trimEnd().split("\n").length;
+}
+
+export async function previewLengths(sshd: Sshd): Promise<Row[]> {
+  const pool = {
+    resourceGroupName: "rg",
+    location: "westus2",
+    subnetId:
+      "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/rg/providers/Microsoft.Network/virtualNetworks/net/subnets/nodes",
+    vmSize: "Standard_D4s_v5",
+    image: "/image",
+    sshPublicKey: "key",
   };
-}
-
-export async function oneHost({ connection }: Sshd): Promise<Row[]> {
-  const ourProject = await project(`const { FlexNode, NodeConfig } = require("pulumi-aks-bootstrap");
-    const config = new NodeConfig("c", { distro: "other", files: given.files });
-    new FlexNode("n", { config, connection: { ...given.connection, root: given.root } });`);
-  const theirProject = await project(`const { remote } = require("@pulumi/command");
-    for (const { path, content } of given.files) {
-      new remote.Command(path, { connection: given.connection, create: "install -D /dev/stdin " + given.root + path, stdin: content });
-    }`);
-  const contenders = [ourProject, theirProject].map((each) => {
-    const root = folderWith();
-    return (round: number) => each.pulumi(UP, { connection, root, files: asFiles(scripts(20, round)) });
-  });
-  const [ours = NaN, peer] = await race(5, ...contenders);
+  const row = { unit: "lines", peerName: BUDGET, limit: 1 };
   return [
     {
-      work: "`pulumi up`, 20 files on one host",
-      unit: "ms",
-      ours,
-      peerName: "`@pulumi/command`, on a stand-in plugin",
-      peer,
-      limit: 1,
+      ...row,
+      work: "the preview of one label, 3 pools",
+      ours: await linesOfPreview(POOLS, "aks", { pool }),
+      peer: 100,
+    },
+    {
+      ...row,
+      work: "the same, 20 hosts",
+      ours: await linesOfPreview(FLEET, "custom", { hosts: hostsBehind(sshd, 20) }),
+      peer: 200,
     },
   ];
 }
 
-async function fleetOf(
-  count: number,
-  { connection }: Sshd,
-): Promise<Record<"preview" | "up" | "unsaved" | "memory" | "state", number>> {
-  const fleet = await project(`const { FlexFleet, NodeConfig } = require("pulumi-aks-bootstrap");
-    new FlexFleet("f", { config: new NodeConfig("c", given.spec), hosts: given.hosts, maxUnavailable: "25%" });`);
-  const hosts = Object.fromEntries(
-    Array.from({ length: count }, (_, index) => [`h${index}`, { ...connection, root: folderWith() }]),
-  );
-  const sample = { ...loadSpec(join(TOP, "test/fixtures/node.yaml")), provisioner: { kind: "custom" } };
-  const given = (round: number): unknown => ({
-    hosts,
-    spec: { ...sample, files: [{ path: "/round", content: String(round) }] },
-  });
+type FleetFigures = Record<"preview" | "up" | "unsaved" | "memory" | "state", number>;
+
+async function measureFleet(count: number, sshd: Sshd): Promise<FleetFigures> {
+  const [fleet, hosts] = [await project(FLEET), hostsBehind(sshd, count)];
+  const change = (round: number): Project => {
+    fleet.give({ hosts, spec: sampleWith("custom", `round${round}`) });
+    return fleet;
+  };
   const [preview = NaN, up = NaN] = await race(
     1,
-    (round) => fleet.pulumi(["preview"], given(round)),
-    (round) => fleet.pulumi(UP, given(round)),
+    (round) => change(round).pulumi(["preview"]),
+    (round) => change(round).pulumi(UP),
   );
-  const state = JSON.stringify(JSON.parse(await fleet.pulumi(["stack", "export"], given(-1)))).length / count / 1024;
+  const state = (await fleet.stateSize()) / count;
   // The local backend writes the whole state at each step. This shows the cost without that.
   fleet.options.env.PULUMI_SKIP_CHECKPOINTS = "true";
-  const memory = await peakMemory("pulumi", UP, fleet.options);
+  const memory = await peakMemory("pulumi", UP, change(2).options);
   const start = performance.now();
-  await fleet.pulumi(UP, given(-2));
+  await change(3).pulumi(UP);
   return { preview, up, state, memory, unsaved: performance.now() - start };
 }
 
 export async function manyHosts(sshd: Sshd): Promise<Row[]> {
-  const [few, many] = [await fleetOf(20, sshd), await fleetOf(200, sshd)];
-  const row = (work: string, unit: string, key: keyof typeof few, limit?: number): Row => ({
+  const [few, many] = [await measureFleet(20, sshd), await measureFleet(200, sshd)];
+  const row = (work: string, unit: string, key: keyof FleetFigures, limit?: number): Row => ({
     work,
     unit,
     ours: many[key],
@@ -111,10 +95,24 @@ export async function manyHosts(sshd: Sshd): Promise<Row[]> {
     limit,
   });
   return [
+    { work: "state for each of 20 hosts", unit: "KB", ours: few.state, peerName: BUDGET, peer: 10, limit: 1 },
+    row("the same, 200 hosts", "KB", "state"),
     row("`pulumi preview`, 200 hosts", "ms", "preview", 12),
-    row("`pulumi up`, 200 hosts", "ms", "up", 12),
+    row("`pulumi up`, 200 hosts", "ms", "up", 8),
     row("the same, with `PULUMI_SKIP_CHECKPOINTS`", "ms", "unsaved"),
     row("its memory, all of Pulumi's processes", "MB", "memory"),
-    row("its state, for each host", "KB", "state"),
+  ];
+}
+
+export async function largeSource({ connection }: Sshd): Promise<Row[]> {
+  const stack = await project(`const config = new NodeConfig("c", { distro: "other", files: [given.file] });
+    new FlexNode("n", { config, connection: given.connection });`);
+  const source = join(folderWith({ large: randomBytes(16 * 2 ** 20) }), "large");
+  stack.give({ file: { path: "/large", source }, connection: { ...connection, root: folderWith() } });
+  const memory = await peakMemory("pulumi", UP, stack.options);
+  const row = { peerName: BUDGET, limit: 1 };
+  return [
+    { ...row, work: "`pulumi up` with a `source` of 16 MiB: memory", unit: "MB", ours: memory, peer: 1024 },
+    { ...row, work: "the same: state", unit: "KB", ours: await stack.stateSize(), peer: 100 },
   ];
 }

@@ -1,6 +1,7 @@
 // `npm run bench [-- GROUP…]` prints the table of docs/benchmarks.md.
 import { cpus, totalmem } from "node:os";
-import { manyHosts, oneHost } from "./engine";
+import { largeSource, manyHosts, previewLengths } from "./engine";
+import { onRealNodes } from "./lab";
 import { applyOnDisk, laterBoot, tenTimesTheSize } from "./local";
 import type { Row } from "./measure";
 import { overSsh } from "./remote";
@@ -14,9 +15,11 @@ const GROUPS: Readonly<Record<string, (sshd: Sshd) => Row[] | Promise<Row[]>>> =
   apply: applyOnDisk,
   boot: laterBoot,
   ssh: overSsh,
-  up: oneHost,
+  preview: previewLengths,
   fleet: manyHosts,
+  source: largeSource,
   large: tenTimesTheSize,
+  nodes: onRealNodes,
 };
 
 function format({ work, unit, ours, peerName = "", peer = NaN, limit }: Row): string {

@@ -65,14 +65,19 @@ export function median(values: readonly number[]): number {
   return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;
 }
 
+/** `prepare` runs before each turn, and is not timed. */
+type Rounds = number | { readonly rounds: number; readonly prepare: () => Promise<unknown> };
+
 /** Runs the contenders in turn, so that a slow moment hits them alike. Round 0 warms up. Gives median milliseconds. */
 export async function race(
-  rounds: number,
+  how: Rounds,
   ...contenders: readonly ((round: number) => Promise<unknown>)[]
 ): Promise<number[]> {
+  const { rounds, prepare } = typeof how === "number" ? { rounds: how, prepare: undefined } : how;
   const times = contenders.map((): number[] => []);
   for (let round = 0; round <= rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
+      await prepare?.();
       execFileSync("sync");
       const start = performance.now();
       await contender(round);
