@@ -6,14 +6,16 @@ import { readPayload } from "../../core/hotfix/payload";
 import { readSourceMap } from "../../core/hotfix/source-map";
 import { publicApi } from "../support/api";
 import { COMMANDS, parseOnly } from "../support/commands";
-import { exists, read, scratch, TOP } from "../support/files";
+import { read, scratch, TOP } from "../support/files";
 import { must } from "../support/processes";
 import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
 
 const PAGES = ["README.md", ...fs.readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
 const ALL = PAGES.map((page) => read(TOP, page)).join("\n");
 const blocks = (language: string) =>
-  Array.from(ALL.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms")), (match) => match[1]);
+  Array.from(ALL.matchAll(new RegExp(`^( *)\`\`\`${language}\n(.*?)^ *\`\`\``, "gms")), ([, indent, code]) =>
+    code.replace(new RegExp(`^${indent}`, "gm"), ""),
+  );
 
 /** What the examples take as given. */
 const GIVEN = `declare const apiServer: string, caCert: string, bootstrapToken: string, kubeconfig: string, privateKey: string,
@@ -21,7 +23,7 @@ const GIVEN = `declare const apiServer: string, caCert: string, bootstrapToken: 
   agentSha256: string, edgeConfig: import("pulumi-aks-bootstrap").NodeConfig;`;
 
 describe("the docs", () => {
-  it("have TypeScript that compiles, and a unit test that passes", async () => {
+  it("have TypeScript that compiles, and unit tests that pass", async () => {
     const sources = Object.fromEntries(blocks("ts").map((code, index) => [`${index}.ts`, code]));
     const config = { extends: join(TOP, "tsconfig.json"), include: ["*.ts"] };
     const cwd = scratch({
@@ -32,9 +34,9 @@ describe("the docs", () => {
     });
     fs.symlinkSync(join(TOP, "node_modules"), join(cwd, "node_modules"));
     await must("node_modules/.bin/tsc", [], { cwd });
-    await must("node_modules/.bin/tsx", [Object.keys(sources).find((name) => sources[name].includes("node:assert"))!], {
-      cwd,
-    });
+    const tests = Object.keys(sources).filter((name) => sources[name].includes("node:assert"));
+    assert.equal(tests.length, 2);
+    for (const test of tests) await must("node_modules/.bin/tsx", [test], { cwd });
   });
 
   it("have YAML that is read as what it claims to be", () => {
@@ -86,10 +88,23 @@ describe("the docs", () => {
     assert.deepEqual(promised.sort(), [...new Set(written), "/var/lib/aks-bootstrap/status 0600"].sort());
   });
 
-  it("have no broken links", () => {
+  it("link only to files that the packed package has, and to headings that exist", async () => {
+    const [{ files }] = JSON.parse(
+      await must("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"], { cwd: TOP }),
+    );
+    const packed = files.map(({ path }) => path);
+    const anchorsOf = (file: string) =>
+      Array.from(read(TOP, file).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+        heading
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
     for (const page of PAGES) {
-      for (const [, target] of read(TOP, page).matchAll(/\]\(([^)#:]+)[)#]/g))
-        assert.ok(exists(TOP, dirname(page), target), `${page}: ${target}`);
+      for (const [link, target, anchor] of read(TOP, page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)) {
+        const file = target ? join(dirname(page), target) : page;
+        assert.ok(packed.includes(file) && (!anchor || anchorsOf(file).includes(anchor)), `${page}: ${link}`);
+      }
     }
   });
 });
