@@ -5,6 +5,7 @@ import { drainSchema } from "../cluster/drain-options";
 import { fieldAt, isRecord } from "../core/basics/tree";
 import { accessOf } from "../core/cluster/access";
 import { folderActions } from "../core/compile/folder-actions";
+import { isOurDropIn } from "../core/compile/provisioners/custom";
 import type { Action, Plan } from "../core/plan/plan";
 import { masker, secretsInPlan } from "../core/preview/secrets";
 import { digestOfPacked, digestOfPlan, storedActions, unpackPlan } from "./packed-plans";
@@ -57,7 +58,8 @@ const inputsSchema = z.object({
   /** Secret. */
   cluster: clusterSchema.optional(),
   confirmTimeoutSeconds: z.number().optional(),
-  /** These two are only there to be read in a diff. */
+  /** These three are only there to be read in a diff. */
+  config: z.string().optional(),
   address: z.string(),
   settings: texts,
 });
@@ -117,12 +119,16 @@ export function actionsOf(state: State): Action[] {
   return [...storedActions(state), ...folderActions(files.map((file) => ({ ...file, isPlain: true })))];
 }
 
-/** Leaves out what counts only when a file changes, and version 1 could not say. */
+/**
+ * Leaves out what release 0.1 did not write, so that an upgrade alone restarts nothing: what counts only when a file
+ * changes, and kubelet's drop-in. The host gets those with its next change.
+ */
 function asInVersion1(plan: Plan): Plan {
   return {
     ...plan,
-    files: plan.files.map((file) => ({ ...file, hasDefaultMode: undefined })),
+    files: plan.files.filter((file) => !isOurDropIn(file)).map((file) => ({ ...file, hasDefaultMode: undefined })),
     actions: plan.actions.filter(({ kind, isOptional }) => kind !== "setup" || !isOptional),
+    requirements: plan.requirements.filter(({ kind }) => kind !== "kubelet"),
   };
 }
 
@@ -139,6 +145,7 @@ function isSamePlan(olds: Properties, news: Properties): boolean {
  */
 export function hasSameInputs(olds: Properties, news: Properties): boolean {
   const isSame = (name: keyof Inputs): boolean => {
+    if (name === "config") return true;
     if (name === "plan") return isSamePlan(olds, news);
     if (olds.stateVersion === 1 && name === "settings")
       return fieldAt(olds, name, "check") === fieldAt(news, name, "healthCheck.command");

@@ -5,7 +5,7 @@ import { exists, FIXTURES, read, scratch, snapshot, TOP, write } from "../suppor
 import { image } from "../support/hotfixes";
 import { must } from "../support/processes";
 import { RELEASE, savedTree } from "../support/release";
-import { SAMPLE_TEXT } from "../support/specs";
+import { sample, SAMPLE_TEXT } from "../support/specs";
 import { Stack } from "../support/stack";
 
 describe("a stack that release 0.1 made", () => {
@@ -46,6 +46,19 @@ describe("a stack that release 0.1 made", () => {
     await stack.up();
     // A health check, which follows every restart, would have added to `checks`.
     assert.deepEqual([stamps(hosts), await stack.outputs()], [before, outputs]);
+  });
+
+  it("leaves a host with the custom provisioner alone, and gives it kubelet's drop-in with its next change", async () => {
+    const spec = { ...sample, provisioner: { kind: "custom" } };
+    const stack = await Stack.create(
+      `new FlexNode("edge", { config: new NodeConfig("edge", given.spec), connection: { root: "node" }, restart: ["kubelet.service"] });`,
+      { spec },
+    );
+    await stack.must("stack", "import", "--file", join(RELEASE, "custom-host.json"));
+    assert.doesNotMatch(await stack.preview(), /Files|impact/);
+    const changed = await stack.set({ spec: { ...spec, files: [] } }).preview();
+    assert.match(changed, /impact: FlexNode "edge": changes 2 files, applies sysctls and restarts kubelet.service on/);
+    assert.ok(changed.split("\n").length < 40, changed);
   });
 
   it("takes a file's text out of the state once it is known to hold a secret", async () => {
