@@ -26,14 +26,13 @@ function impactOnHost(state: State | undefined, news: Properties, draft: string)
   // A host that was skipped, left in the middle of a change, or is at a new address may not have the plan that is stored for it.
   const had = state && !state.unreachable && !state.isUnsettled && state.address === news.address ? state : undefined;
   const before = had ? { ...unpackPlan(had.plan), actions: actionsOf(had) } : EMPTY_PLAN;
-  const { effects, notes } = impactOf(before, unpackPlan(draft), {
+  return impactOf(before, unpackPlan(draft), {
     hasCluster: news.cluster !== undefined,
+    isFolder: fieldAt(news, "connection", "root") !== undefined,
     isUnknown: !had,
     drifted: had?.drifted.filter((subject) => subject !== NODE_PATHS.flexJoined),
     further: agentStep(state, news, draft),
   });
-  const isFolder = fieldAt(news, "connection", "root") !== undefined;
-  return { effects, notes: [...notes, ...(isFolder ? ["under a root folder no unit or script runs"] : [])] };
 }
 
 /** Leaves it for the program, which sums up a fleet's hosts in one line. `state` is absent for a new host. */

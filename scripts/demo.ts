@@ -30,17 +30,21 @@ async function main(): Promise<void> {
   heading("1. pulumi up: a node, in a scratch folder");
   pulumi(up);
 
-  heading("2. Change the label team from ml to research, and preview");
-  pulumi(["config", "set", "team", "research"]);
+  heading("2. Change the time server in the base config. The preview shows it once, and ends with its impact");
+  pulumi(["config", "set", "ntpServer", "ntp2.example.com"]);
   pulumi(["preview", "--diff"]);
   pulumi(up);
 
-  heading("3. A bad change: the health check fails, and the node rolls itself back");
+  heading("3. Change a label in the layer that extends the base. Only that layer shows it");
+  pulumi(["config", "set", "team", "research"]);
+  pulumi(["preview", "--diff"]);
+
+  heading("4. A bad change: the health check fails, and the node rolls itself back");
   pulumi(["config", "set", "maxMapCount", "lots"]);
   pulumi(up, true);
   console.log(`The node still has: ${readFileSync(join(node, "etc/sysctl.d/90-gpu.conf"), "utf8")}`);
 
-  heading(`4. The node's files, in ${node}`);
+  heading(`5. The node's files, in ${node}`);
   for (const path of readdirSync(node, { recursive: true, encoding: "utf8" }).sort()) {
     const stats = statSync(join(node, path));
     if (stats.isFile()) console.log(`0${(stats.mode & 0o777).toString(8)}  /${path}`);

@@ -38,6 +38,8 @@ export class NodeConfig extends pulumi.ComponentResource {
   readonly compiled: Promise<CompiledConfig>;
   /** @internal */
   readonly sources: Sources;
+  /** @internal */
+  readonly name: string;
   readonly #label: string;
   #customData: pulumi.Output<string> | undefined;
 
@@ -72,9 +74,10 @@ export class NodeConfig extends pulumi.ComponentResource {
     this.layers = layers;
     this.compiled = compiled;
     this.sources = sources;
+    this.name = name;
     this.#label = label;
     // Exporting a resource from a stack copies its enumerable properties into state.
-    for (const property of ["layers", "compiled", "sources"])
+    for (const property of ["layers", "compiled", "sources", "name"])
       Object.defineProperty(this, property, { enumerable: false });
     warnOn(
       this,

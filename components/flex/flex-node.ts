@@ -136,6 +136,7 @@ export class FlexNode extends pulumi.ComponentResource {
           : undefined,
         cluster: cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, nodeName, fleet }),
         confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : behaviour.confirmTimeoutSeconds,
+        config: config.name,
         address: pulumi.output(address),
         settings,
         thisRun: { impactFile, draft: impactFile && pulumi.secret(draft.plan), sources: draft.sources },

@@ -18,6 +18,8 @@ export interface Impact {
 export interface Situation {
   /** Whether the cluster can be asked to drain and label the Node. */
   readonly hasCluster: boolean;
+  /** Whether a folder stands for the node's `/`. */
+  readonly isFolder?: boolean;
   /** Set when nobody knows what the node has, so that any file may change. */
   readonly isUnknown?: boolean;
   /** The paths and units that a refresh has found to differ. */
@@ -107,7 +109,7 @@ function changedOnNode(before: Plan, after: Plan): string[] {
 
 /** A value that is not known yet counts as changed. */
 export function impactOf(before: Plan, after: Plan, situation: Situation): Impact {
-  const { hasCluster, drifted = [], missed = [], further } = situation;
+  const { hasCluster, isFolder, drifted = [], missed = [], further } = situation;
   const driftedPaths = drifted.filter((subject) => subject.startsWith("/"));
   const paths = [...new Set([...changedPaths(before.files, after.files), ...driftedPaths])];
   const hotfixPaths = changedPaths(hotfixFiles(before), hotfixFiles(after));
@@ -136,6 +138,7 @@ export function impactOf(before: Plan, after: Plan, situation: Situation): Impac
       !asksForDrain ? "no drain" : hasCluster ? "drains each Node first" : "no drain, because cluster is not set",
       ...(hasCluster ? [] : naming("without cluster, a Node that has joined keeps its", onNode)),
       ...naming("running nodes will not get the changed", missed),
+      ...(isFolder && due.length + disruptions.length > 0 ? ["under a root folder no unit or script runs"] : []),
     ],
   };
 }

@@ -5,16 +5,25 @@ import { FlexNode, NodeConfig } from "pulumi-aks-bootstrap";
 
 const settings = new pulumi.Config();
 
-const config = new NodeConfig("gpu", {
+const base = new NodeConfig("base", {
   distro: "ubuntu",
   contract: {
     apiServer: "demo.hcp.westus2.example.com",
     caCert: readFileSync("ca.crt", "utf8"),
     bootstrapToken: settings.getSecret("bootstrapToken") ?? "abcdef.0123456789abcdef",
-    labels: { team: settings.get("team") ?? "ml" },
-    taints: ["sku=gpu:NoSchedule"],
   },
   provisioner: { kind: "custom" },
+  files: [
+    {
+      path: "/etc/chrony.conf",
+      content: `driftfile /var/lib/chrony/drift\nserver ${settings.get("ntpServer") ?? "ntp1.example.com"}\nmakestep 1 3\nrtcsync\n`,
+      onChange: { restart: ["chrony.service"] },
+    },
+  ],
+});
+
+const config = base.extend("gpu", {
+  contract: { labels: { team: settings.get("team") ?? "ml" }, taints: ["sku=gpu:NoSchedule"] },
   files: [
     { path: "/etc/sysctl.d/90-gpu.conf", content: `vm.max_map_count = ${settings.get("maxMapCount") ?? "262144"}\n` },
   ],

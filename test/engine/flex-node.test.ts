@@ -75,7 +75,7 @@ describe("a FlexNode under the real engine", () => {
       await stack.up();
       assert.match(
         await stack.set({ spec: SECOND_SPEC }).preview(),
-        /NodeConfig: \(update\)[^]*- \/etc\/app.conf \| v1\n[^]*\+ \/etc\/app.conf \| v2\n[^]*Files: \(update\)[^]*changes 2 files on the host/,
+        /NodeConfig: \(update\)[^]*- \/etc\/app.conf \| v1\n[^]*\+ \/etc\/app.conf \| v2\n[^]*Files: \(update\)[^]*changes 2 files and restarts aks-flex-node-agent.service on the host/,
       );
       await stack.up();
       assert.deepEqual((await stack.outputs()).changed, ["/etc/app.conf", "/etc/leaves"]);

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { POOL } from "../support/azure";
-import { read, scratch, write } from "../support/files";
+import { read, scratch, TOP, write } from "../support/files";
 import { Repo } from "../support/hotfixes";
 import { assertHidden, contract, sample, TOKEN_SECRET } from "../support/specs";
 import { Stack } from "../support/stack";
@@ -34,7 +34,7 @@ describe("the preview of a fleet of 20 hosts", () => {
     const later = (name, value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, name, { value, later: undefined }).later;
     const { contract } = given.spec;
     const bootstrapToken = given.laterToken ? later("token", given.laterToken) : contract.bootstrapToken;
-    const config = new NodeConfig("edge", { ...given.spec, contract: { ...contract, bootstrapToken } });
+    const config = new NodeConfig(given.name ?? "edge", { ...given.spec, contract: { ...contract, bootstrapToken } });
     new FlexFleet("edge", { config, hosts: given.hosts, maxUnavailable: "25%" });`;
   const filesWith = (chrony: string, cmdline: string) => [
     { path: "/etc/chrony.conf", content: chrony, onChange: { restart: ["chrony.service"] } },
@@ -42,7 +42,8 @@ describe("the preview of a fleet of 20 hosts", () => {
   ];
   const SPEC = { ...sample, provisioner: { kind: "custom" }, files: filesWith("pool a\n", "quiet\n") };
   let stack: Stack, hosts;
-  const previewOf = (changes) => stack.set({ spec: SPEC, hosts, laterToken: undefined, ...changes }).preview();
+  const previewOf = (changes) =>
+    stack.set({ spec: SPEC, hosts, laterToken: undefined, name: undefined, ...changes }).preview();
 
   before(async () => {
     hosts = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`h${index}`, { root: scratch() }]));
@@ -50,8 +51,13 @@ describe("the preview of a fleet of 20 hosts", () => {
     await stack.up();
   });
 
-  it("has no impact line when nothing changes", async () => {
-    assert.deepEqual(impactsOf(await previewOf({})), []);
+  it("shows nothing on the hosts when only their config's name changes", async () => {
+    assert.doesNotMatch(await previewOf({ name: "renamed" }), /Files|impact/);
+  });
+
+  it("names the config that the hosts move to", async () => {
+    const preview = await previewOf({ name: "other", spec: { ...SPEC, files: [] } });
+    assert.equal(preview.match(/~ config: "edge" => "other"/g)?.length, 20);
   });
 
   it("shows a label once, and says that the Nodes will not get it", async () => {
@@ -65,7 +71,7 @@ describe("the preview of a fleet of 20 hosts", () => {
       "+ /etc/default/kubelet | KUBELET_NODE_LABELS=example.com/accelerator=a100,team=web",
     ]);
     assert.deepEqual(impactsOf(preview), [
-      `FlexFleet "edge": changes 2 files ${ALL}; no restart; no drain; without cluster, a Node that has joined keeps its labels; ${IN_FOLDERS}`,
+      `FlexFleet "edge": changes 2 files ${ALL}; no restart; no drain; without cluster, a Node that has joined keeps its labels`,
     ]);
   });
 
@@ -76,7 +82,7 @@ describe("the preview of a fleet of 20 hosts", () => {
     assert.match(changesOf(known).join("\n"), /^\+ \(secrets\) \| contract.bootstrapToken: \w{8}$/m);
     const unknown = await previewOf({ laterToken: token });
     assertAtMost(160, unknown);
-    const impact = `FlexFleet "edge": changes 2 files ${ALL}; no restart; no drain; ${IN_FOLDERS}`;
+    const impact = `FlexFleet "edge": changes 2 files ${ALL}; no restart; no drain`;
     assert.deepEqual([impactsOf(known), impactsOf(unknown)], [[impact], [impact]]);
     assertHidden(known + unknown, TOKEN_SECRET);
     assertHidden(known, "fedcba9876543210");
@@ -110,9 +116,7 @@ describe("the preview of a fleet of 20 hosts", () => {
       ].map((line) => `+ /opt/azure/containers/provision.sh${line}`),
     );
     assertAtMost(140, preview);
-    assert.deepEqual(impactsOf(preview), [
-      `FlexFleet "edge": applies hotfix 202608.04.1 ${ALL}; no restart; no drain; ${IN_FOLDERS}`,
-    ]);
+    assert.deepEqual(impactsOf(preview), [`FlexFleet "edge": applies hotfix 202608.04.1 ${ALL}; no restart; no drain`]);
   });
 
   it("counts only the hosts that change, and those that are targeted", async () => {
@@ -184,6 +188,21 @@ describe("the preview of three pools on one base", () => {
       impactsOf(preview),
       forEachPool("new instances get this release's applier; running instances need nothing"),
     );
+  });
+});
+
+describe("the README's preview", () => {
+  it("is what the quick start prints", async () => {
+    const folder = scratch({ "Pulumi.yaml": read(TOP, "Pulumi.yaml") });
+    fs.cpSync(join(TOP, "examples/quick-start"), join(folder, "examples/quick-start"), { recursive: true });
+    fs.symlinkSync(join(TOP, "node_modules"), join(folder, "node_modules"));
+    const stack = await Stack.open(folder);
+    stack.env.PULUMI_NODEJS_TRANSPILE_ONLY = "true";
+    await stack.up();
+    await stack.must("config", "set", "ntpServer", "ntp2.example.com");
+    const { stdout } = await stack.run("preview", "--diff");
+    const comparable = (text: string) => linesOf(text.replace(/\[id=.*|\bdev\b|\bdemo\b| +$/gm, "")).sort();
+    assert.deepEqual(comparable(/^```diff\n(.*?)^```/ms.exec(read(TOP, "README.md"))![1]), comparable(stdout));
   });
 });
 
