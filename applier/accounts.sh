@@ -3,8 +3,11 @@
 # find_account passwd|group NAME: leaves the account's ids in BASH_REMATCH. A number stands for itself.
 find_account() {
   [[ $2 =~ ^([0-9]+)$ ]] && return
-  if [[ $is_live ]]; then node_text=$(getent "$1" "$2"); else read_node_file "/etc/$1"; fi
-  [[ $'\n'$node_text =~ $'\n'"$2":[^:]*:([0-9]+):([0-9]*) ]] || refuse "$2" "no such account in $1" no-account
+  if [[ ! ${account_text[$1:$2]} ]]; then
+    if [[ $is_live ]]; then node_text=$(getent "$1" "$2"); else read_node_file "/etc/$1"; fi
+    account_text[$1:$2]=$'\n'$node_text
+  fi
+  [[ ${account_text[$1:$2]} =~ $'\n'"$2":[^:]*:([0-9]+):([0-9]*) ]] || refuse "$2" "no such account in $1" no-account
 }
 
 take_ids() {

@@ -63,7 +63,7 @@ compare_target() {
     add_change "$1" created
   elif [[ ${wanted_state[$1]} == absent ]]; then
     add_change "$1" removed
-  elif [[ ! $file || ${now::64} == "${file_digest[file]}" || ${file_base[file]} =~ ^(any|${now::64})$ ]]; then
+  elif [[ ! $file || ${now::64} == "${file_digest[file]}" || ${file_base[file]} == any || ${file_base[file]} == "${now::64}" ]]; then
     add_change "$1" replaced
     mode=${now:65} mode=${mode%% *}
     [[ $file && $now != link* && ${file_mode_origin[file]} == default ]] && ((8#${file_mode[file]} & ~8#$mode & 8#77)) &&

@@ -32,7 +32,8 @@
 #   is_unmasked{}            by target, each mask that is to go
 #   wants_units              this transaction is the one that carries the plan's units
 #   file_state{}             by target, for each regular file or link that has been measured
-#   resolved_folder{}        a cache
+#   resolved_folder{} account_text{}
+#                            caches
 #   node_distro node_base node_patch chosen_section chosen_version chosen_digest
 #
 # The ledger, from ledger.sh: read into these, changed here, and written from here
@@ -70,7 +71,7 @@
 #   record_version complete_file result_file wanted_uid wanted_gid
 
 declare_maps() {
-  declare -gA section_files wanted_file wanted_state file_state resolved_folder claim_id claim_name claim_state claim_origin path_of
+  declare -gA section_files wanted_file wanted_state file_state resolved_folder account_text claim_id claim_name claim_state claim_origin path_of
   declare -gA made_folder unit_record old_state old_unit_state verb_of anchor_of stage_of
   declare -gA is_enabled is_managed is_unmasked is_changed is_foreign step_of units_to
   declare -gA plan is_needed=([.]=1)

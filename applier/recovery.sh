@@ -18,10 +18,13 @@ restore_file() {
 
 # Goes on after an error, to restore all that can be.
 restore_files() {
-  local target record code=0
+  local target record created=() code=0
   for target in "${changed_targets[@]}"; do
-    [[ ! ${old_state[$target]} && (-f $target || -L $target) ]] || continue
-    rm -f "$target" && report restored "${target:1}" && continue
+    [[ ! ${old_state[$target]} && (-f $target || -L $target) ]] && created+=("$target")
+  done
+  in_batches rm -f -- "${created[@]}" || code=1
+  for target in "${created[@]}"; do
+    ! exists "$target" && report restored "${target:1}" && continue
     report mixed "${target:1}" 'not removed'
     code=1
   done

@@ -21,13 +21,19 @@ make_folders() {
   (($# == 0)) || (umask 022 && in_batches mkdir -p -- "$@")
 }
 
-# `sync -f` flushes a whole file system, which covers contents, modes and new folders alike.
+# `sync -f` flushes a whole file system, which covers contents, modes and new folders alike. So one folder
+# on each device is enough.
 sync_changes() {
-  local folders=("$state_folder") folder
+  local folders=("$state_folder") folder devices device at=0
+  local -A folder_on
   for folder in "${anchor_of[@]}"; do
     [[ -d $folder ]] && folders+=("$folder")
   done
-  in_batches sync -f -- "${folders[@]}"
+  devices=$(in_batches stat -L -c %d -- "${folders[@]}") || return
+  for device in $devices; do
+    folder_on[$device]=${folders[at++]}
+  done
+  in_batches sync -f -- "${folder_on[@]}"
 }
 
 call_systemd() {

@@ -13,7 +13,8 @@ back_up_files() {
   for target in "${changed_targets[@]}"; do
     [[ ${old_state[$target]} ]] && existing+=("$target")
   done
-  rm -rf "$backup_folder" && mkdir "$backup_folder" || return
+  [[ ! -e $backup_folder ]] || rm -rf "$backup_folder" || return
+  mkdir "$backup_folder" || return
   in_batches cp -lP --parents -t "$backup_folder" -- "${existing[@]}" 2>/dev/null && return
   for target in "${existing[@]}"; do
     exists "$backup_folder/$target" || unlinked+=("$target")
@@ -50,8 +51,8 @@ make_stages() {
 }
 
 stage_files() {
-  local target staged file access
-  local -A by_access target_of
+  local target folder staged file access
+  local -A by_access target_of originals
   make_stages || return
   for target in "${changed_targets[@]}"; do
     staged=${stage_of[${target%/*}]}/${target##*/} file=${wanted_file[$target]}
@@ -63,8 +64,12 @@ stage_files() {
     elif [[ $target == "$ledger_file" ]]; then
       echo "$new_ledger" >"$staged"
     elif [[ ${verb_of[$target]} == reverted ]]; then
-      cp -a "$state_folder/${claim_origin[$target]}" "$staged"
+      originals[${staged%/*}]+=$state_folder/${claim_origin[$target]}$tab
     fi || return
+  done
+  for folder in "${!originals[@]}"; do
+    # shellcheck disable=SC2086
+    in_batches cp -a --no-preserve=links -t "$folder" -- ${originals[$folder]} || return
   done
   # shellcheck disable=SC2086
   for access in "${!by_access[@]}"; do

@@ -60,6 +60,26 @@ describe("the applier on a real disk", () => {
     });
   }
 
+  it("has a change on every disk that it touches once it has answered", async () => {
+    const disks = [await ext4(), await ext4()];
+    const root = scratch();
+    for (const [index, disk] of disks.entries()) {
+      write(disk.root, { "/a/file": "old", "/b/file": "old" });
+      await disk.remount();
+      fs.mkdirSync(`${root}/${index}`);
+      await must("mount", ["--bind", disk.root, `${root}/${index}`]);
+    }
+    const tree = { "/0/a/file": "new", "/0/b/file": "new", "/1/a/file": "new", "/1/b/file": "new" };
+    const { code, output } = await applyFiles(root, tree);
+    for (const [index, disk] of disks.entries()) {
+      await must("xfs_io", ["-x", "-c", LOSE_ALL, disk.root]);
+      await must("umount", [`${root}/${index}`]);
+      await disk.remount();
+    }
+    const whole = { "/a/file": "644 new", "/b/file": "644 new" };
+    assert.deepEqual([code, ...disks.map((disk) => snapshot(disk.root))], [0, whole, whole], output);
+  });
+
   it("has a power sweep that catches a removed sync", async () => {
     await assert.rejects(
       cutPowerAtEveryStep(await new Sweep(withoutSync).prepare(), GOOD_PLAN, LOSE_ALL),
