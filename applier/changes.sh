@@ -84,7 +84,7 @@ plan_changes() {
     compare_target "$target"
   done
   changes_files=${changed_targets[0]}
-  [[ ${plan[owner-id]} == rollout ]] && refuse_foreign_changes
+  [[ ${plan[owner-name]} == instance && $run_mode != boot ]] && refuse_foreign_changes
   [[ $wants_units ]] && check_services
   plan_units
   [[ ${plan[owner-id]} ]] && plan_ledger

@@ -65,16 +65,27 @@ want_boot_config() {
   want_config
 }
 
+# Succeeds if the ledger names an owner other than `boot` and `boot-hotfix`. It does not check the ledger's
+# version, since that owner may be of a newer release.
+has_later_owner() {
+  local IFS=$'\n' line
+  [[ -e $ledger_file ]] || return
+  for line in $(<"$ledger_file"); do
+    [[ $line =~ ^(file|unit)$tab(.*) && ${BASH_REMATCH[2]} != boot* ]] && return
+  done
+  return 1
+}
+
 apply_at_boot() {
   local code hotfix
   # What an earlier instance recorded is part of the image now. What a rollout has brought since is newer than this plan.
   [[ $is_retry ]] || rm -f "$ledger_file" || fail staging
-  is_in_ledger instance-ledger "rollout$tab" && return
+  has_later_owner && return
   echo "${plan[booted-with]}" >"$state_folder/booted-with"
   # Cancels a queued start, which would race with ours, and clears "active (exited)".
   [[ $is_live && ${plan[controller]} ]] && call_systemd stop "${plan[controller]}"
   # Each transaction has an owner of its own, or it would give back the other's files.
-  plan[owner-name]=instance plan[owner-id]=boot-hotfix
+  plan[owner-id]=boot-hotfix
   hotfix=$(run_transaction want_boot_hotfix 2>&1)
   code=$?
   [[ $hotfix ]] && echo "$hotfix"

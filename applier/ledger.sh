@@ -1,8 +1,8 @@
 # The ledger says which resource has claimed which file, and how we found things, so that they can be
 # given back. It is replaced in the same transaction as the files that it lists. docs/formats.md has its records.
 #
-# An instance's first boot and its pool's rollout share a second one, `instance-ledger`. To a FlexNode, what they have
-# written is the host's own.
+# Owners with the name `instance`, which a first boot and a pool's rollout have, share a second ledger,
+# `instance-ledger`. A FlexNode treats their files as the host's own, and they leave a FlexNode's files alone.
 
 read_ledger() {
   [[ ! -e $ledger_file ]] || read_records ledger read_ledger_record <"$ledger_file" || exit 2

@@ -56,7 +56,8 @@ trap_signals() {
 run_locked() {
   trap_signals
   [[ $1 =~ recover|undo ]] || read_records plan read_plan_record || exit 2
-  [[ $1 == boot || ${plan[owner-id]} == rollout ]] && ledger_file=$state_folder/instance-ledger
+  [[ $1 == boot ]] && plan[owner-name]=instance
+  [[ ${plan[owner-name]} == instance ]] && ledger_file=$state_folder/instance-ledger
   if [[ -d $state_folder ]]; then
     flock -w "${plan[lock-timeout]-120}" 9 || refuse "${state_folder:1}" 'another applier holds the lock' locked || exit 2
   fi

@@ -94,11 +94,24 @@ describe("what a first boot has written", () => {
     assert.deepEqual(snapshot(root), { "/baked": "644 ", "/a": "644 baked" });
   });
 
-  it("is not written again, after a failure, over what a rollout has brought since", async () => {
-    const root = scratch({ "/blocked/x": "" });
-    const spec = specOf({ "/a": "old", "/blocked": "old" });
+  for (const id of [ROLLOUT_OWNER.id, "any-other"]) {
+    it(`is not written again, after a failure, over what the owner ${id} has brought since`, async () => {
+      const root = scratch({ "/blocked/x": "" });
+      const spec = specOf({ "/a": "old", "/blocked": "old" });
+      assert.equal((await boot(root, spec)).code, 2);
+      await applyFiles(root, { "/a": "newer" }, { owner: { ...ROLLOUT_OWNER, id } });
+      assert.deepEqual([(await boot(root, spec)).code, read(root, "/a")], [0, "newer"]);
+    });
+  }
+
+  it("is finished after a failure that left only its hotfix in the ledger", async () => {
+    const root = scratch({ ...image(), "/blocked/x": "" });
+    const repo = new Repo().fix("fixed", "cse_config.sh");
+    await repo.build();
+    const spec = repo.spec({ delivery: "delta" }, specOf({ "/blocked": "ours" }));
     assert.equal((await boot(root, spec)).code, 2);
-    await rollOut(root, { "/a": "newer" });
-    assert.deepEqual([(await boot(root, spec)).code, read(root, "/a")], [0, "newer"]);
+    assert.match(read(root, STATE, "instance-ledger"), /\tboot-hotfix\t/);
+    fs.rmSync(`${root}/blocked`, { recursive: true });
+    assert.deepEqual([(await boot(root, spec)).code, read(root, "/blocked")], [0, "ours"]);
   });
 });
