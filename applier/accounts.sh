@@ -15,7 +15,8 @@ take_ids() {
 }
 
 # find_owner TARGET OWNER: sets `wanted_uid` and `wanted_gid`. With no OWNER, they are those of the host's own
-# file, or else ours. Version 1 made every file ours, and an upgrade alone must not change one.
+# file, or the applier's if there was none. A file that version 1 wrote keeps the owner that it got then, because
+# upgrading the package must not change a file.
 find_owner() {
   local state=${file_state[$1]} origin=${claim_origin[$1]}
   case $origin in

@@ -30,9 +30,10 @@ plan_action() {
 }
 
 # run_script KIND SUBJECT ON-FAILURE SCRIPT [SECONDS]. A script may hold a secret, so bash reads it from a pipe.
-# So may the output of a user's, which goes to a file that has no name, and from there, in part, to this run's
-# caller to mask. A boot has no such caller, only logs, so there it goes to a file of root's.
-# What our own `setup` scripts print is part of the report.
+# Its output may hold one too, so that is collected in a deleted file. From there:
+#   - all that our own `setup` scripts print goes into the report;
+#   - if a user's script fails, the end of its output goes to the caller, who masks it;
+#   - at a boot nobody would mask it, so it goes to a file that only root can read.
 run_script() {
   local code=1 output=$state_folder/check
   # shellcheck disable=SC2094

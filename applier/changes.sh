@@ -21,7 +21,7 @@ want_section() {
   for file in ${section_files[$1]}; do
     path=${file_path[file]}
     if [[ ${file_kind[file]} == '#stock-file' && ${plan[custom-image]} ]]; then
-      report skipped "$path" 'a custom image keeps its own'
+      report skipped "$path" 'not replaced on a custom image'
     elif [[ $2 ]] && locate_target "$path" && ! exists "$target_path"; then
       report skipped "$path" 'not on this image'
     else
@@ -73,7 +73,7 @@ compare_target() {
   fi
 }
 
-# plan_changes WANT. What leaves is settled first, since it may make room for what comes.
+# plan_changes WANT. Removals are planned first, since a new file or folder may need a path that they free.
 plan_changes() {
   local target
   [[ ${plan[owner-id]} ]] && read_ledger

@@ -26,7 +26,7 @@ fetch_file() {
   return 1
 }
 
-# Its sections take the place of the plan's.
+# The downloaded sections replace those of the plan.
 read_hosted_plan() {
   hotfix_sections=()
   read_records plan read_file_record < <(echo "$fetched")
@@ -38,7 +38,7 @@ want_download() {
   want_chosen_section
 }
 
-# The index is a plan of empty sections. Succeeds when the channel has decided, even if on no hotfix.
+# The index is a plan of empty sections. Succeeds if the channel gave an answer, even if that is "no hotfix".
 follow_channel() {
   local pinned=("${hotfix_sections[@]}")
   if fetch_file index.txt && read_hosted_plan; then
@@ -46,6 +46,6 @@ follow_channel() {
     want_download && return
   fi
   hotfix_sections=("${pinned[@]}")
-  report ignored channel 'could not be downloaded; using the custom data'
+  report ignored channel 'could not be downloaded; using the version in the custom data'
   return 1
 }

@@ -1,4 +1,5 @@
-# The first boot: the hotfix, which fails open, and then the configuration, which does not.
+# The first boot applies the hotfix and then the configuration. If the hotfix fails the boot goes on, unless it is
+# required. If the configuration fails, it stops.
 
 # Sets `complete_file` and `result_file`, which the CustomScript extension waits for and reads.
 find_provision_files() {
@@ -9,7 +10,7 @@ find_provision_files() {
 }
 
 # report_failure REPORT EXIT-CODE. provision.complete keeps a node from provisioning, so it is written
-# only once `reported` says that the next boot may delete it. An image may ship one of its own.
+# only after it is listed in `reported`, for the next boot to delete. One that came with the image is not listed.
 report_failure() {
   local reason="${1//$'\n'/; }; see ${state_folder:1}/status" files
   # Whatever JSON would have to escape becomes a space.
@@ -23,13 +24,14 @@ report_failure() {
     : >>"$complete_file"
 }
 
+# Deletes the failure reports of an earlier boot.
 withdraw_failure() {
   # shellcheck disable=SC2046
   [[ -e $state_folder/reported ]] && rm -f $(<"$state_folder/reported") && rm "$state_folder/reported"
 }
 
-# An enabled unit is the only launcher, or the controller would run twice. The file in /run tells
-# the boot script that this boot has had its launch.
+# If the controller's unit is enabled, the launcher script is not used, or the controller would run twice.
+# The file in /run tells the boot script that the controller has been launched during this boot.
 launch_controller() {
   local launcher=/opt/azure/containers/aks-node-controller-launcher.sh
   find_provision_files
@@ -46,7 +48,7 @@ launch_controller() {
   fi
 }
 
-# What a FlexNode has put there since is newer than the custom data. A hotfix is whole or not at all.
+# A FlexNode's files are newer than the custom data. If it has claimed any file of the hotfix, the whole hotfix is skipped.
 want_boot_hotfix() {
   local target
   want_hotfix
@@ -59,7 +61,7 @@ want_boot_hotfix() {
   done
 }
 
-# On an instance's first attempt, a ledger can only have come with its image, and is older.
+# A FlexNode's claims count only on a retry. On the first attempt they came with the image, and are older than this plan.
 want_boot_config() {
   [[ $is_retry ]] && read_foreign_claims
   want_config
@@ -78,8 +80,9 @@ has_later_owner() {
 
 apply_at_boot() {
   local code hotfix
-  # What an earlier instance recorded is part of the image now. What a rollout has brought since is newer than this plan.
+  # On the first attempt, a ledger can only be that of the instance from which this image was captured.
   [[ $is_retry ]] || rm -f "$ledger_file" || fail staging
+  # If a rollout has run since the last attempt, its files are newer than this plan.
   has_later_owner && return
   echo "${plan[booted-with]}" >"$state_folder/booted-with"
   # Cancels a queued start, which would race with ours, and clears "active (exited)".

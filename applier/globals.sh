@@ -27,8 +27,8 @@
 # What is wanted and what is there, from changes.sh, paths.sh and hotfix.sh
 #   wanted_targets[] wanted_file{} wanted_state{}
 #   path_of{}                by target, the path as the plan or the ledger has it
-#   is_enabled{} is_managed{}
-#                            by unit: its links are wanted; the plan says whether it runs
+#   is_enabled{}             by unit, the links that enable it are already among what is wanted
+#   is_managed{}             by unit, the plan says whether it is to run
 #   is_unmasked{}            by target, each mask that is to go
 #   wants_units              this transaction is the one that carries the plan's units
 #   file_state{}             by target, for each regular file or link that has been measured
@@ -39,7 +39,7 @@
 # The ledger, from ledger.sh: read into these, changed here, and written from here
 #   claim_id{} claim_name{} claim_state{} claim_origin{}
 #                            by target; a claim with no id is dropped
-#   made_folder{}            each folder that we made: staying or leaving
+#   made_folder{}            by folder that we made, `staying` or `leaving`
 #   unit_record{}            by owner, unit and aspect, how we found that unit
 #   is_foreign{}             for a first boot or a rollout, each target that a FlexNode has claimed
 #   new_ledger               the text of the next ledger
@@ -47,11 +47,11 @@
 #
 # The change, as journal.sh writes and reads it
 #   changed_targets[] old_state{}
-#   anchor_of{}              by folder, the nearest that exists, where its stage is
+#   anchor_of{}              by folder, the nearest existing folder at or above it, which holds its stage
 #   new_folders[]            parents first
 #   old_folders[]            children first; read back, each has its mode, uid and gid
-#   originals_folder         where it keeps the files that it is the first to replace
-#   old_unit_state{}          by unit: active, activating, inactive, oneshot or reloaded
+#   originals_folder         where this change keeps the host's own files that it replaces
+#   old_unit_state{}         by unit: active, activating, inactive, oneshot or reloaded
 #   was_disabled[]           the units that had no link
 #   due_scripts[]            the fields of each, to run again after a rollback
 #   needs_reload
@@ -59,12 +59,14 @@
 # The rest of the change, which recovery has no use for
 #   verb_of{}                by target: created, replaced, removed or reverted
 #   changes_files            it changes more than the ledger
-#   new_originals[] stage_of{} is_needed{}
+#   new_originals[]          the targets to copy to `originals_folder`
+#   stage_of{}               by folder, where its new files wait
+#   is_needed{}              by folder, something wanted lies beneath it
 #   is_changed{}             by path
 #   step_of{} units_to{}     by unit, what is done to it; and by step, its units
-#   must_run[]               the units that undo the change if they fail once started
+#   must_run[]               if one of these units fails just after its start, the change is rolled back
 #   due_actions[]            for the report
-#   needs_reboot             the health check has to wait for it
+#   needs_reboot             the health check has to wait until after a reboot
 #
 # Results, each set by the function whose comment names it
 #   resolved_path target_path node_text folder_entries[] fetched unit_state unit_source unit_links[]

@@ -10,7 +10,7 @@ is_held() {
   [[ -e $journal_file && -e $state_folder/held && $(<"$state_folder/held") == "$1" ]]
 }
 
-# It must outlive the connection, and run even in a boot that ends in the emergency shell.
+# The watcher must outlive the connection, and run even in a boot that ends in the emergency shell.
 start_watcher() {
   local hold
   hold=$(<"$state_folder/held")
@@ -18,7 +18,7 @@ start_watcher() {
     -p IgnoreOnIsolate=yes /bin/bash "${state_folder:1}/applier" watch_hold "${state_folder:1}" "$hold" 9<&-
 }
 
-# watch_hold STATE-FOLDER HOLD. It counts its naps, because the clock may jump after a boot.
+# watch_hold STATE-FOLDER HOLD. It counts seconds of sleep rather than read the clock, which may jump after a boot.
 watch_hold() {
   local left=${2#* }
   state_folder=$1 journal_file=$1/journal

@@ -49,7 +49,7 @@ read_journal_record() {
   esac
 }
 
-# restore_v1_file TARGET BACKUP. That version kept a backup in the stage, so it goes back before the stages go.
+# restore_v1_file TARGET BACKUP. Version 1 kept a backup in the stage, so it goes back before the stages go.
 restore_v1_file() {
   anchor_of[$1]=${1%/*}
   [[ ! -e $journal_file || ! -e $2 || $2 -ef $1 ]] || { mv -fT "$2" "$1" && sync -f "$1"; }

@@ -52,12 +52,12 @@ read_v1_claim() {
   read_claim "$1" "$1" "$2" "$origin" "${4:1}" "$4"
 }
 
-# read_claim ID NAME STATE ORIGIN PATH TARGET. A folder may have been moved since, and a link put in its
-# place or pointed at it, so the file is looked for where the target leads now, and then where the path does.
+# read_claim ID NAME STATE ORIGIN PATH TARGET. Since the claim was written, the file's folder may have been moved
+# and replaced by a link. So look for the file where TARGET leads now, and if it is not there, where PATH does.
 read_claim() {
   locate_target "${6:1}" || return 0
   local target=$target_path id=$1
-  # A claim of version 1 has a name for its id.
+  # Take over the claims of this owner's former names. Version 1 had no ids, and used the name for one.
   [[ $tab${plan[former-owner]}$tab == *"$tab$id$tab"* ]] && id=${plan[owner-id]}
   if ! exists "$target" && locate_target "$5"; then
     read_states "$target_path" || exit 3
@@ -76,6 +76,7 @@ remember_unit() {
   : "${unit_record[${plan[owner-id]}$tab$1$tab$2]:=$3}"
 }
 
+# take_unit_records ID: moves what that owner remembered about units to this owner.
 take_unit_records() {
   local record
   for record in "${!unit_record[@]}"; do
@@ -84,7 +85,7 @@ take_unit_records() {
   done
 }
 
-# Version 1 did not record the group.
+# Succeeds if the file is still as we wrote it. Only the start is compared, because version 1 did not record the group.
 is_as_claimed() {
   [[ "${file_state[$1]-absent} " == "${claim_state[$1]} "* ]]
 }
@@ -117,7 +118,8 @@ release_targets() {
   done
 }
 
-# Where a folder of ours takes an original's place, the claim stays, as `absent`, until that folder goes.
+# Plans to put the host's own file back. If a folder of ours now needs that path, the claim stays, as `absent`,
+# until that folder goes.
 release_original() {
   if [[ ${claim_origin[$1]} == none && (! -e $1 || ${verb_of[$1]}) ]]; then
     return
@@ -146,7 +148,7 @@ print_ledger() {
   return 0
 }
 
-# Each change keeps its originals in a folder of its own, so that no two are ever in each other's way.
+# Each change keeps its originals in a folder of its own, because one change's file may have the path of another's folder.
 plan_ledger() {
   local target number=1
   while [[ -e $state_folder/originals-$number ]]; do ((number++)); done

@@ -46,8 +46,8 @@ source ./accounts.sh
 source ./unit-links.sh
 source ./first-boot.sh
 
-# Traps do not reach subshells. With this one set, a signal or a lost connection ends at most
-# the tool that is running, and the rollback follows.
+# With this trap, a signal or a lost connection ends at most the tool that is running, and the rollback follows.
+# A subshell does not inherit it, so each one that must survive sets it again.
 trap_signals() {
   trap : HUP INT PIPE TERM
 }
@@ -79,6 +79,7 @@ run_locked() {
         { refuse change 'an earlier one waits to be confirmed, or to undo itself' locked || return 2; }
       ;;
   esac
+  # A first boot's failure report is out of date once its journal is rolled back, or when it tries again.
   local withdraws=''
   [[ -e $journal_file || $run_mode == boot ]] && withdraws=1
   recover_journal || return 4
@@ -115,12 +116,12 @@ applier_main() {
   local report code
   report=$(run_locked "$1" 2>&1)
   code=$?
-  # A run that was killed cannot vouch for the node.
+  # Any other code means that the run was killed, so the node may be mixed.
   [[ $code == [023] ]] || code=4
   publish_report "$report" "$code"
   return "$code"
 }
 
-# In custom data the plan comes next.
+# In custom data the plan follows this text, so bash must exit before it gets there.
 applier_main "$@"
 exit

@@ -26,7 +26,7 @@ locate_target() {
   local folder=${1%/*}/
   if [[ ! ${resolved_folder[$folder]} ]]; then
     resolve_path "$folder" || return
-    [[ ! $resolved_path/ =~ ^./(proc|sys|dev)/|[[:cntrl:]] ]] || refuse "$1" 'not in an ordinary folder' bad-folder || return
+    [[ ! $resolved_path/ =~ ^./(proc|sys|dev)/|[[:cntrl:]] ]] || refuse "$1" 'leads into /proc, /sys or /dev, or has a control character' bad-folder || return
     resolved_folder[$folder]=$resolved_path
   fi
   target_path=${resolved_folder[$folder]}/${1##*/}
@@ -45,7 +45,7 @@ list_folder() {
   set -f
 }
 
-# A link counts, even one that leads nowhere.
+# Unlike -e, this is also true of a dangling link.
 exists() {
   [[ -e $1 || -L $1 ]]
 }

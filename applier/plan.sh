@@ -1,7 +1,7 @@
 # Reads a plan. Its text is escaped for `printf %b`, so it is only ever printed, never evaluated.
 
-# A file belongs to the last `#hotfix` before it, or else to the configuration. A hosted stream is read
-# by this alone, so it can bring files and nothing else.
+# A file belongs to the last `#hotfix` before it, or else to the configuration. A downloaded plan is read
+# only by this function, so it can bring files and nothing else.
 read_file_record() {
   local number=${#file_path[@]} path
   case $1/$# in

@@ -1,6 +1,6 @@
-# The way back. Every step can be repeated, so a crash in here is mended by running it again.
+# Rolling a change back. Every step can be repeated, so a crash in here is mended by running it again.
 
-# The backup stays where it is, so a file that is not back yet can always be told from one that is lost.
+# The backup is linked or copied back, never moved. So a missing backup always means that it was lost, not used.
 restore_file() {
   local backup=$backup_folder/${1:2} staged=${1%/*}/$stage_name
   if ! exists "$backup"; then
@@ -41,12 +41,12 @@ restore_files() {
   sync_changes && return "$code"
 }
 
-# A list that was cut short is from a run that had done nothing yet.
+# Deletes what a finished transaction has left. If `scratch` is cut short, its run had done nothing yet.
 sweep() {
   trap_signals
   read_records journal read_journal_record <"$scratch_file" 2>/dev/null
   remove_stages || return
-  # That version made its new folders before its journal, and may list one twice.
+  # Version 1 made its new folders before its journal, and may list one twice.
   [[ $record_version == 1 ]] && remove_new_folders 2>/dev/null
   # Originals that no ledger names are from a change that did not commit.
   [[ ! $originals_folder ]] || is_in_ledger ledger "$originals_folder/" || is_in_ledger instance-ledger "$originals_folder/" ||
@@ -58,7 +58,7 @@ sweep() {
 roll_back() {
   trap_signals
   read_records journal read_journal_record <"$journal_file" && remove_stages || return
-  # From here on the change is not whole, so it must not be confirmed, or outlast a boot.
+  # Once the rollback starts, a held change must no longer be confirmed, or be resumed after a boot.
   [[ ! -e $state_folder/held ]] || { rm -f "$state_folder"/{awaiting-reboot,held} && sync "$state_folder"; } || return
   [[ $is_live ]] && undo_starts
   restore_files || return
@@ -72,7 +72,7 @@ recover_journal() {
   local code=0
   if [[ -e $journal_file ]]; then
     (roll_back) || code=1
-    [[ -e $journal_file ]] && report mixed "${journal_file:1}" 'remove the cause and run again' && return 1
+    [[ -e $journal_file ]] && report mixed "${journal_file:1}" 'the rollback failed; remove the cause and run again' && return 1
   fi
   [[ -e $scratch_file ]] || return "$code"
   # The backups may go only once the commit is on disk, and a run may have been killed before it was.
@@ -80,7 +80,8 @@ recover_journal() {
   return "$code"
 }
 
-# A first boot needs no unit: until its marker is written, it runs again at every boot.
+# Installs a unit that rolls back at the next boot, after a crash.
+# A first boot needs none: until its marker is written, it runs again at every boot.
 # shellcheck disable=SC2016
 install_recovery() {
   [[ $is_live && ${plan[recovery-unit]} ]] || return 0

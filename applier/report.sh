@@ -24,7 +24,8 @@ publish_report() {
     [[ $line == '#output'* ]] || plain+=${plain:+$IFS}${line%"$tab#"*}
   done
   [[ $run_mode == boot && $2 != 0 ]] && report_failure "$plain" "$2"
-  # The status file belongs to whoever holds the lock. The silent steps of a held change leave its report there.
+  # Only the run that holds the lock writes the status file. A later step of a held change that has nothing to
+  # report leaves the change's own report in place.
   # shellcheck disable=SC2059
   [[ $run_mode != dry-run && ($1 || $2 != 0 || $run_mode == boot) ]] && flock -n 9 && printf "$frame" "$plain" "$2" >"$state_folder/status"
   # shellcheck disable=SC2059

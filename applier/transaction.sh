@@ -1,4 +1,4 @@
-# The way forward. New files wait in a hidden stage near their place, so that putting them there is a rename.
+# Making a change. New files wait in a hidden stage near their place, so that putting them there is a rename.
 # The stages are gone before any unit is started or checked, and the backups lie in the state folder.
 
 # copy_files FOLDER TARGET…
@@ -40,8 +40,8 @@ make_stages() {
     [[ ${stage_of[$folder]} ]] || tops[$top]=1 stage_of[$folder]=$top/${#stage_of[@]}
     [[ ${wanted_file[$target]} && -f $target && ! -L $target ]] && replaced[$folder]+=$target$tab
   done
-  # A power cut can leave a stage that no list names. Plain mkdir then fails on one that someone
-  # else has made since, and g-s keeps a folder's group off our files.
+  # A power cut can leave a stage that no journal lists, so remove any first. Without -p, mkdir fails if someone
+  # else makes one in between. g-s stops our files from inheriting the folder's group.
   remove_stages && in_batches mkdir -m u=rwx,go=,g-s -- "${!tops[@]}" "${stage_of[@]}" || return
   for folder in "${!replaced[@]}"; do
     # The empty copy carries the SELinux label over to the new file.
@@ -80,7 +80,7 @@ stage_files() {
   read_states "${!target_of[@]}" || return
   for staged in "${!target_of[@]}"; do
     target=${target_of[$staged]}
-    [[ ${file_state[$staged]} == "${wanted_state[$target]}" ]] || fail "${target:1}" 'wrong digest or mode'
+    [[ ${file_state[$staged]} == "${wanted_state[$target]}" ]] || fail "${target:1}" 'staged with the wrong digest, mode or owner'
   done
 }
 
@@ -119,7 +119,7 @@ try_changes() {
   [[ $is_refused ]] && exit 2
   [[ ${changed_targets[0]}${due_actions[0]} ]] || return 0
   [[ $needs_reload ]] && find_anchor ./etc
-  # A sweep that failed can leave this, and it would have this change's rollback reboot the node.
+  # A failed sweep can leave this file behind, and it would make a rollback of this change reboot the node.
   [[ ! -e $state_folder/rebooted ]] || rm "$state_folder/rebooted" || fail staging
   { journal=$(print_journal) && write_records journal "$journal" >"$scratch_file" && back_up_files && install_recovery; } || fail staging
   # Units stop before anything is staged, so that they never see a stage.

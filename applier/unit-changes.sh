@@ -21,20 +21,20 @@ plan_step() {
   step_of[$1]=$2 units_to[$2]+=$1$tab old_unit_state[$1]=$unit_state due_actions+=("$1$tab$2")
 }
 
-# At a boot, a unit that does not run may be about to.
+# During a boot an inactive unit is stopped too, because its start may be queued.
 plan_stop() {
   read_unit_state "$1"
   [[ $unit_state == activ* || $run_mode == boot ]] && plan_step "$1" stop
 }
 
-# plan_start UNIT start|queue. A oneshot has done its work, unless it is enabled only now.
+# plan_start UNIT start|queue. An inactive oneshot has already run, so it is started only if this change enables it.
 plan_start() {
   read_unit_state "$1"
   [[ $unit_state == inactive || $unit_state == oneshot && ${changed_targets[*]}$tab == *"/$1$tab"* ]] && plan_step "$@"
 }
 
-# A unit must not run on, or stay enabled, without its file: not when the file leaves, and not when a rollback
-# takes a new one away. One of ours may only hide the image's own, which then lives on.
+# A unit must not keep running, or stay enabled, once its file is gone, whether this change removes the file or a
+# rollback removes a new one. If our file only overrides one of the image's, the unit still has a file and is left alone.
 plan_unit_file() {
   local now='' after='' running unit link
   find_unit_file "$1" && now=1

@@ -12,7 +12,7 @@ find_unit_file() {
         [[ ${wanted_file[$target_path]} ]] && return
         [[ ${wanted_state[$target_path]} == 'link /dev/null' ]] && return 1
         [[ ${wanted_state[$target_path]} ]] && continue
-        # What we have claimed and no longer want gives way to the host's own.
+        # A file of ours that has left the plan will be replaced by the host's own, if it had one.
         if [[ ${claim_origin[$target_path]} && ${claim_id[$target_path]:-${plan[owner-id]}} == "${plan[owner-id]}" ]]; then
           unit_source=$state_folder/${claim_origin[$target_path]}
           [[ $unit_source -ef /dev/null ]] && return 1
@@ -55,8 +55,8 @@ require_unit() {
   find_unit_file "$1" after || refuse "$1" 'a required unit that is missing or masked' missing-unit
 }
 
-# A machine that requires a missing or masked service never starts again. A folder that holds no
-# systemd cannot be judged.
+# A machine that requires a missing or masked service never starts again. A root without
+# systemd's folder is not checked.
 check_services() {
   local unit
   for unit in ${plan[required-service]}; do

@@ -1,6 +1,6 @@
 # Enabling, disabling and masking are links, which are planned, staged and given back just as files are.
 
-# want_enabled UNIT: the links that `systemctl enable` would make. One that the host has made stays its own.
+# want_enabled UNIT: the links that `systemctl enable` would make. A link that the host already has is not claimed.
 want_enabled() {
   [[ ! ${is_enabled[$1]} ]] && require_unit "$1" || return
   is_enabled[$1]=1
@@ -30,7 +30,7 @@ want_links() {
   for unit in ${plan[unmask]}; do
     locate_target "$unit_folder/$unit"
     link=$target_path
-    # What counts is how we found it.
+    # If we have claimed this path, check whether the original was a mask.
     [[ ${claim_id[$link]} ]] && link=$state_folder/${claim_origin[$link]}
     [[ $link -ef /dev/null ]] && is_unmasked[$target_path]=1 && want_entry "$unit_folder/$unit" absent
   done

@@ -31,7 +31,8 @@ start_units() {
   in_batches call_systemd $verb -- "${others[@]}" && return "$code"
 }
 
-# start_socket UNIT VERB…: systemd refuses to start a socket while its service runs. An instance is one connection.
+# start_socket UNIT VERB…: systemd refuses to start a socket while its service runs. So that service is
+# stopped first and started again after, unless it is a template, whose instances each serve one connection.
 start_socket() {
   local service code
   service=$(call_systemd show --value -p Triggers -- "$1")
@@ -42,13 +43,13 @@ start_socket() {
   return "$code"
 }
 
-# A unit must not keep a host from being given back.
+# During a destroy a failing unit only warns, so that the files are still given back.
 fail_unless_release() {
   [[ ${plan[release]} ]] || fail "$1"
   report warning "$1" failed
 }
 
-# A unit that fails at once still counts as started, so it gets a moment to do so.
+# systemctl reports success for a unit that fails right after its start, so wait a moment and check again.
 # shellcheck disable=SC2086
 activate_units() {
   local unit
@@ -64,8 +65,8 @@ activate_units() {
   done
 }
 
-# put_back COMMAND…: a unit that will not come back must not block the change that mends it, so after
-# a second try it is reported, and the journal closes all the same.
+# put_back COMMAND…: tries twice, and then only reports the failure. The journal closes all the same, because a
+# broken unit must not block the next change, which may be the one that mends it.
 put_back() {
   "$@" || "$@" && return
   local IFS=' '
@@ -73,7 +74,7 @@ put_back() {
   is_mixed=1
 }
 
-# Before the files go back. During a boot an enabled unit may be about to start, as after any boot.
+# Runs before the files are restored. During a boot nothing is stopped yet, since an enabled unit should start as usual.
 undo_starts() {
   local unit started=()
   for unit in "${!old_unit_state[@]}"; do
@@ -85,7 +86,7 @@ undo_starts() {
   done
 }
 
-# After the files are back. Only a unit that was active has to come up; a oneshot runs again on the old files.
+# Runs after the files are restored. Only a unit that was active has to come up; a oneshot runs again on the old files.
 restore_units() {
   local unit active=() reloaded=() others=()
   [[ ! $needs_reload ]] || put_back call_systemd daemon-reload

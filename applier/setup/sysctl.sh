@@ -1,12 +1,13 @@
 #!/bin/bash
 # Puts the keys of the files given into effect. A key that none of our files sets any more gets back the value that
-# it had before, so running this again on the old files undoes it. Not all of `systemd-sysctl`, which would also
-# reset what kubelet or a network plugin has changed since the boot.
+# it had before, so running this again on the old files undoes it. Only our keys are applied, because a plain
+# `systemd-sysctl` would also reset what kubelet or a network plugin has changed since the boot.
 
-# It holds KEY, with that value, and FILE/KEY for each file that sets it. There a key has commas for its slashes.
+# This folder holds a file KEY with each key's earlier value, and an empty FILE/KEY for each file that sets it.
+# In these names, commas stand for the key's slashes.
 saved=/var/lib/aks-bootstrap/sysctl
 
-# keys_in FILE: prints each key as a path under /proc/sys. In a key that starts with dots, a slash stands for a dot.
+# keys_in FILE: prints each key as a path under /proc/sys. If a key's first separator is a dot, dots and slashes swap.
 keys_in() {
   [[ -f $1 ]] && while IFS=$'= \t' read -r key _ || [[ $key ]]; do
     [[ ${key%%.*} == */* ]] || key=$(echo "$key" | tr ./ /.)
