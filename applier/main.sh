@@ -23,28 +23,29 @@
 # It needs bash 4.4. The build inlines each `source` and drops comments and indentation, so a comment
 # stands on a line of its own. All code is in functions, because recovery saves them with `declare -f`.
 
-source ./changes.sh
-source ./folders.sh
+# Any order works. This one compresses well, which saves room in custom data.
 source ./ledger.sh
 source ./journal.sh
-source ./globals.sh
-source ./paths.sh
-source ./tools.sh
-source ./unit-files.sh
-source ./plan.sh
-source ./download.sh
-source ./hotfix.sh
-source ./unit-changes.sh
-source ./records.sh
-source ./report.sh
-source ./units.sh
-source ./transaction.sh
-source ./recovery.sh
-source ./hold.sh
-source ./actions.sh
 source ./accounts.sh
 source ./unit-links.sh
+source ./unit-files.sh
+source ./paths.sh
+source ./folders.sh
+source ./unit-changes.sh
+source ./globals.sh
+source ./changes.sh
+source ./records.sh
+source ./plan.sh
+source ./report.sh
+source ./actions.sh
 source ./first-boot.sh
+source ./units.sh
+source ./transaction.sh
+source ./tools.sh
+source ./download.sh
+source ./hotfix.sh
+source ./recovery.sh
+source ./hold.sh
 
 # With this trap, a signal or a lost connection ends at most the tool that is running, and the rollback follows.
 # A subshell does not inherit it, so each one that must survive sets it again.
