@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { sha256 } from "../../core/basics/bytes";
 import { exists, MEMORY, scratch, snapshot, STATE } from "../support/files";
 import { applyStream } from "../support/node";
 import { EMPTY_PLAN, GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal } from "../support/sweep";
@@ -24,8 +25,22 @@ async function atEveryStep(sweep: Sweep, plan: string, fault: string, fill = (ro
   }
 }
 
+/** An archive of each state that a kill can leave with the journal open. A step that only reads or syncs adds none. */
+async function crashesOf(sweep: Sweep): Promise<Buffer[]> {
+  const archives = new Map<string, Buffer>();
+  for (let at = 1; ; at++) {
+    const root = sweep.fill(scratch({}, MEMORY));
+    if (!(await sweep.strike(root, GOOD_PLAN, "kill", at)).struck) return [...archives.values()];
+    if (!exists(root, STATE, "journal")) continue;
+    // tar keeps the hard links between files and their backups.
+    const archive = execFileSync("tar", ["--sort=name", "--mtime=@0", "-cC", root, "."]);
+    archives.set(sha256(archive), archive);
+  }
+}
+
 describe("the applier under faults", () => {
   let sweep: Sweep;
+  let crashes: Buffer[] | undefined;
   before(async () => (sweep = await new Sweep().prepare()));
 
   it("is all old or all new after a kill at any step", async () => {
@@ -42,18 +57,12 @@ describe("the applier under faults", () => {
 
   for (const fault of ["kill", "fail"]) {
     it(`is all old after a ${fault} at any step of the recovery from any crash`, async () => {
-      let crashes = 0;
-      for (let at = 1; ; at++) {
-        const crashed = sweep.fill(scratch({}, MEMORY));
-        if (!(await sweep.strike(crashed, GOOD_PLAN, "kill", at)).struck) break;
-        if (!exists(crashed, STATE, "journal")) continue;
-        crashes++;
-        // tar keeps the hard links between files and their backups.
-        const archive = execFileSync("tar", ["-cC", crashed, "."]);
+      crashes ??= await crashesOf(sweep);
+      for (const archive of crashes) {
         const crash = (root: string) => (execFileSync("tar", ["-xpC", root], { input: archive }), root);
         assert.ok(!(await atEveryStep(sweep, EMPTY_PLAN, fault, crash)).has("new"));
       }
-      assert.ok(crashes >= 10, `only ${crashes} steps have an open journal`);
+      assert.ok(crashes.length >= 10, `only ${crashes.length} states have an open journal`);
     });
   }
 
@@ -69,7 +78,7 @@ describe("the applier under faults", () => {
 
   it("is not blocked by what a crash left", async () => {
     const root = sweep.fill(scratch());
-    const { struck } = await sweep.strike(root, GOOD_PLAN, "kill", 32);
+    const { struck } = await sweep.strike(root, GOOD_PLAN, "kill", 3, { FAULT_STEPS: "mv *-stage/*" });
     assert.ok(struck && exists(root, STATE, "journal"));
     assert.equal((await applyStream(root, GOOD_PLAN)).code, 0);
     assert.equal(sweep.verdict(root), "new");

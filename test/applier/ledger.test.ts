@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { exists, foldersOf, scratch, snapshot, write } from "../support/files";
+import { exists, foldersOf, MEMORY, scratch, snapshot, write } from "../support/files";
 import { applyFiles, checkedBy, ownedBy } from "../support/node";
 
 describe("the applier with an owner", () => {
@@ -107,7 +107,7 @@ describe("the applier with an owner", () => {
   });
 
   it("makes, rolls back and gives back 2,000 folders with paths of 1,000 bytes", async () => {
-    const root = scratch();
+    const root = scratch({}, MEMORY);
     const paths = Array.from(
       { length: 2000 },
       (_, index) => `${`/${"a".repeat(249)}`.repeat(3)}/${String(index).padEnd(247, "b")}/f`,

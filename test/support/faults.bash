@@ -24,9 +24,19 @@ fault_step() {
   return 1
 }
 
-for tool in install mkdir rm rmdir ln cp chmod chown sync sha256sum stat sort base64 timeout; do
+for tool in install mkdir rmdir ln cp chmod chown sync sha256sum stat sort base64 timeout; do
   eval "$tool() { fault_step $tool \"\$@\" && command $tool \"\$@\"; }"
 done
+
+# Each file that is removed from the node is a step of its own.
+rm() {
+  [[ $1$2 == -f-- ]] || { fault_step rm "$@" && command rm "$@"; return; }
+  local file code=0
+  for file in "${@:3}"; do
+    fault_step rm -f "$file" && command rm -f -- "$file" || code=1
+  done
+  return "$code"
+}
 
 # Each rename is a step of its own, as it is to the kernel.
 mv() {
