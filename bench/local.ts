@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { loadSpec, renderCustomData } from "pulumi-aks-bootstrap/core";
 import { asFiles, CLI, folderWith, peakMemory, race, run, scripts, TOP } from "./measure";
 import type { Row } from "./measure";
-import { replacer } from "./provider-inputs";
+import { creatorAndDestroyer, replacer } from "./provider-inputs";
 
 export function tarOf(count: number): Buffer {
   return execFileSync("tar", ["-cC", folderWith(scripts(count, 0)), "opt"], { maxBuffer: Infinity });
@@ -27,6 +28,34 @@ export async function applyOnDisk(): Promise<Row[]> {
     });
   }
   return rows;
+}
+
+/** `count` files of one line, dealt out over `folders` folders. */
+function smallFiles(count: number, folders: number, content: string): Record<string, string> {
+  return Object.fromEntries(
+    Array.from({ length: count }, (_, file) => [`/opt/app/${file % folders}/${file}.conf`, `${content} ${file}\n`]),
+  );
+}
+
+export async function destroyMany(): Promise<Row[]> {
+  const contenders = await creatorAndDestroyer(smallFiles(2000, 1, "new"), { root: folderWith() });
+  const [peer, ours = NaN] = await race(5, ...contenders);
+  return [{ work: "destroy 2,000 files", unit: "ms", ours, peerName: "creating them", peer, limit: 3 }];
+}
+
+/** The system calls that flush a file or a file system, while the CLI replaces 200 files. */
+async function countSyncs(folders: number): Promise<number> {
+  const root = folderWith(smallFiles(200, folders, "old"));
+  const spec = { distro: "other", files: asFiles(smallFiles(200, folders, "new")) };
+  const cwd = folderWith({ "spec.json": JSON.stringify(spec) });
+  const apply = [process.execPath, CLI, "apply", "spec.json", "--root", root];
+  await run("strace", ["-f", "-o", "trace", "-e", "trace=sync,syncfs,fsync,fdatasync", ...apply], { cwd });
+  return readFileSync(join(cwd, "trace"), "utf8").match(/^\d+ +\w*sync\w*\(/gm)?.length ?? NaN;
+}
+
+export async function syncsForManyFolders(): Promise<Row[]> {
+  const [ours, peer] = [await countSyncs(200), await countSyncs(1)];
+  return [{ work: "a change in 200 folders", unit: "syncs", ours, peerName: "in one folder", peer, limit: 1 }];
 }
 
 export async function laterBoot(): Promise<Row[]> {

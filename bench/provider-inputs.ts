@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { FlexNode, NodeConfig } from "pulumi-aks-bootstrap";
 import type { FlexConnection } from "pulumi-aks-bootstrap";
-import { update } from "pulumi-aks-bootstrap/provider";
+import { create, delete as destroy, update } from "pulumi-aks-bootstrap/provider";
 import { asFiles, scripts } from "./measure";
 
 const waiting = new Map<string, (inputs: Record<string, unknown>) => void>();
@@ -26,6 +26,19 @@ async function inputsFor(
   const name = `node-${waiting.size}`;
   new FlexNode(name, { config: new NodeConfig(name, { distro: "other", files: asFiles(files) }), connection });
   return new Promise((resolve) => waiting.set(name, resolve));
+}
+
+/** Two contenders, to race in this order: one creates a node's files, and the other destroys them. */
+export async function creatorAndDestroyer(
+  files: Readonly<Record<string, string>>,
+  connection: FlexConnection,
+): Promise<(() => Promise<unknown>)[]> {
+  const inputs = await inputsFor(files, connection);
+  let created: Awaited<ReturnType<typeof create>> = { id: "" };
+  return [
+    async (): Promise<unknown> => (created = await create(inputs)),
+    (): Promise<unknown> => destroy(created.id, { ...created.outs }),
+  ];
 }
 
 /**
