@@ -34,10 +34,10 @@ export async function creatorAndDestroyer(
   connection: FlexConnection,
 ): Promise<(() => Promise<unknown>)[]> {
   const inputs = await inputsFor(files, connection);
-  let created: Awaited<ReturnType<typeof create>> = { id: "" };
+  let created: { id: string; outs?: unknown } = { id: "" };
   return [
     async (): Promise<unknown> => (created = await create(inputs)),
-    (): Promise<unknown> => destroy(created.id, { ...created.outs }),
+    (): Promise<unknown> => destroy(created.id, typeof created.outs === "object" ? { ...created.outs } : {}),
   ];
 }
 
