@@ -6,9 +6,14 @@ export type RunMode = "apply" | "dry-run";
 /** What can follow an `apply` that is held. */
 export type HoldStep = "reboot" | "check" | "confirm" | "undo";
 
+/** This line must parse in any bash, such as the 3.2 of macOS. The applier itself does not. */
+const REQUIRE_BASH =
+  'case $BASH_VERSION in [0-3].*|4.[0-3].*) echo "The applier needs bash 4.4 or later, but this is $BASH_VERSION.' +
+  ' Put a newer one first on PATH. It also needs GNU coreutils and flock, so on macOS use a Linux container." >&2; exit 2; esac';
+
 /** What `bash -s` is fed, locally and over SSH: its arguments, the applier, and the plan. */
 export function applierInput(mode: RunMode | HoldStep, root: string | undefined, stream: string): string {
   // From a pipe, bash reads a script one byte at a time, but `read -N` takes it whole.
   const load = `read -rN ${APPLIER.length} applier && eval "$applier"; exit 2`;
-  return `set -- ${mode} ${shellQuote(root ?? "")}; ${load}\n${APPLIER}${stream}`;
+  return `set -- ${mode} ${shellQuote(root ?? "")}; ${REQUIRE_BASH}; ${load}\n${APPLIER}${stream}`;
 }
