@@ -10,6 +10,7 @@ import { EXIT, parseReport } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { encodePlan } from "../core/plan/stream";
 import { NotStartedError, UnsettledError } from "./errors";
+import { explainNoShell } from "./no-shell";
 import type { Transport } from "./transports/transport";
 
 const RECOVERY_UNIT = toLines(
@@ -25,22 +26,12 @@ const RECOVERY_UNIT = toLines(
   `ExecStart=/bin/bash ${NODE_PATHS.state}/applier`,
 );
 
-function explainSudo(stderr: string): string | undefined {
-  if (/password is required|authentication is required/i.test(stderr))
-    return "sudo wants a password; allow NOPASSWD for this user";
-  if (/must have a tty|terminal is required/i.test(stderr))
-    return "sudo wants a terminal; turn off requiretty for this user";
-  return /^sudo(-rs)?: |sudoers|(sudo|bash).*not found/im.test(stderr)
-    ? `the applier could not be started: ${stderr.trim()}`
-    : undefined;
-}
-
 async function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: Plan): Promise<Report> {
   const input = applierInput(mode, transport.root, encodePlan(plan));
   const { exitCode, stdout, stderr } = await transport.run(input, { mayReboot: mode === "reboot" || mode === "undo" });
   const report = parseReport(stdout);
   if (report) return report;
-  const whyNotStarted = exitCode === EXIT.refused ? stderr.trim() : exitCode !== undefined && explainSudo(stderr);
+  const whyNotStarted = exitCode === EXIT.refused ? stderr.trim() : explainNoShell(exitCode, stderr);
   if (whyNotStarted) throw new NotStartedError(whyNotStarted);
   throw new UnsettledError(
     `The applier's reply was lost. The change is finished or rolled back, at the latest when you run this again.\n${stderr}`.trim(),
@@ -60,7 +51,7 @@ export function apply(transport: Transport, plan: Plan): Promise<Report> {
   return runApplier(transport, "apply", { ...plan, recoveryUnit: RECOVERY_UNIT });
 }
 
-/** Takes a change that is held one step further. `undo` rolls back whatever is open, and does nothing if nothing is. */
+/** Runs the next step of a change that waits to be confirmed. `undo` rolls back any open change, if there is one. */
 export function continueHeld(transport: Transport, step: HoldStep, plan: Plan): Promise<Report> {
   const { hold, healthCheck, lockTimeoutSeconds } = plan;
   return runApplier(transport, step, { ...EMPTY_PLAN, hold, healthCheck, lockTimeoutSeconds });

@@ -1,6 +1,7 @@
 // What a rollout has to know of a host.
 import { HOST_PROBE } from "../applier/text";
 import { shellQuote } from "../core/basics/formats";
+import { explainNoShell } from "./no-shell";
 import type { Transport } from "./transports/transport";
 
 const PHASES = ["up", "booting", "rebooting", "folder"] as const;
@@ -16,10 +17,13 @@ export interface HostFacts {
 }
 
 export async function probeHost(transport: Transport): Promise<HostFacts> {
-  const { stdout, stderr } = await transport.run(`set -- ${shellQuote(transport.root ?? "")}\n${HOST_PROBE}`);
+  const { exitCode, stdout, stderr } = await transport.run(`set -- ${shellQuote(transport.root ?? "")}\n${HOST_PROBE}`);
   const fact = (name: string): string => new RegExp(`#host ${name}=(.*)\n`).exec(stdout)?.[1] ?? "";
   const phase = PHASES.find((known) => known === fact("phase"));
-  if (!phase) throw new Error(`the host did not answer: ${stderr.trim() || "the connection was lost"}`);
+  if (!phase)
+    throw new Error(
+      explainNoShell(exitCode, stderr) ?? `the host did not answer: ${stderr.trim() || "the connection was lost"}`,
+    );
   return {
     name: fact("name").toLowerCase(),
     phase,

@@ -1,7 +1,8 @@
-// Asking after a host's flex agent, joining with it, and resetting it.
+// Runs the flex agent's scripts on a host: its status, the join and the reset.
 import { shellQuote } from "../../core/basics/formats";
 import { maskFragments } from "../../core/preview/secrets";
 import { UnsettledError } from "../errors";
+import { explainNoShell } from "../no-shell";
 import { runLocally } from "../transports/local";
 import type { Transport } from "../transports/transport";
 import { joinScript, parseJoinStatus, PROBE_SCRIPT, RESET_SCRIPT } from "./scripts";
@@ -24,11 +25,12 @@ export function hasLeft(status: JoinStatus | undefined): boolean {
 export async function joinStatus(transport: Transport): Promise<JoinStatus> {
   // No agent runs in a folder.
   if (transport.root !== undefined) return "none";
-  const { stdout, stderr } = await transport.run(PROBE_SCRIPT);
+  const { exitCode, stdout, stderr } = await transport.run(PROBE_SCRIPT);
   const status = parseJoinStatus(stdout);
   if (!status)
     throw new UnsettledError(
-      `the host did not say whether it has joined: ${stderr.trim() || "the connection was lost"}`,
+      explainNoShell(exitCode, stderr) ??
+        `the host did not say whether it has joined: ${stderr.trim() || "the connection was lost"}`,
     );
   return status;
 }

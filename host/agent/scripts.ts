@@ -1,4 +1,4 @@
-// The scripts that join a host to the cluster, ask after it, and take it out again. Their source is in applier/agent.
+// The scripts that join a host to the cluster, report its status, and reset it. Their source is in applier/agent.
 import { AGENT_JOIN, AGENT_PROBE, AGENT_RESET } from "../../applier/text";
 import { shellQuote } from "../../core/basics/formats";
 
@@ -25,8 +25,12 @@ export const PROBE_SCRIPT: string = AGENT_PROBE;
 export const RESET_SCRIPT: string = AGENT_RESET;
 
 /**
- * We `joined` it, or our attempt `failed`; since we joined it, it was `reset`, or is `broken` and has a machine
- * but no agent state; someone else started it (`foreign`); or there is `none` of the agent.
+ * - `joined`: we joined the host.
+ * - `failed`: our last attempt did not finish.
+ * - `reset`: we joined it, and it was reset since.
+ * - `broken`: we joined it, and it still has a machine, but the agent's state is gone.
+ * - `foreign`: someone else started the agent.
+ * - `none`: the agent was never started.
  */
 const STATUSES = ["joined", "failed", "reset", "broken", "foreign", "none"] as const;
 export type JoinStatus = (typeof STATUSES)[number];
