@@ -1,16 +1,18 @@
-// One operation's way to a node and its cluster, and how its failures reach Pulumi.
+// Connects to a node and its cluster for one operation, and words that operation's failures for Pulumi.
 import { Api } from "../cluster/api";
 import { messageOf } from "../core/basics/problems";
 import { accessOf } from "../core/cluster/access";
 import type { RunMode } from "../core/plan/invocation";
 import type { OwnedPlan } from "../core/plan/plan";
 import { masker, secretsInPlan } from "../core/preview/secrets";
+import type { Masker } from "../core/preview/secrets";
 import { parseConnection, secretsOf } from "../host/connection";
-import type { Connection } from "../host/connection";
-import { UnsettledError } from "../host/errors";
+import type { Connection, SshConnection } from "../host/connection";
+import { UnreachableError, UnsettledError } from "../host/errors";
 import { localTransport } from "../host/transports/local";
-import { connect, UnreachableError } from "../host/transports/ssh";
-import type { KnownKeys } from "../host/transports/ssh";
+import { connectOpenSsh } from "../host/transports/openssh";
+import { connectBuiltin } from "../host/transports/ssh";
+import type { KnownKeys, SshTransport } from "../host/transports/ssh";
 import type { Machine } from "../host/transports/transport";
 import { CONFIRM_SECONDS } from "../rollout/target";
 import type { Target } from "../rollout/target";
@@ -30,6 +32,29 @@ export interface Session extends Target {
 const UNREACHABLE_ADVICE =
   "If the host is gone, set `unreachable: true` on it and run `pulumi up`: it is then skipped, and destroying " +
   "it only forgets it.";
+
+/** A refresh sees only the stored state, so it connects even when the program already says `unreachable: true`. */
+const REFRESH_ADVICE =
+  "If the host is gone, leave out `--refresh` for one `pulumi up` with `unreachable: true`; a refresh sees that " +
+  "setting only once it is stored.";
+
+/** With the system's ssh, host keys are kept in its known_hosts, and none in state. */
+async function connect(connection: SshConnection, known: KnownKeys): Promise<SshTransport> {
+  return "transport" in connection
+    ? { ...(await connectOpenSsh(connection)), knownKeys: {} }
+    : connectBuiltin(connection, known);
+}
+
+/** When a refresh or a delete fails, Pulumi's SDK prints `${error}: ${error.stack}`, and then the engine the message. */
+function forPulumi(error: unknown, state: State, mode: RunMode, mask: Masker): Error {
+  const message = mask(messageOf(error));
+  if (error instanceof UnsettledError) return new UnsettledError(message);
+  if (!(error instanceof UnreachableError)) return Object.assign(new Error(message), { stack: "" });
+  if (mode === "apply") return Object.assign(new Error(`${message}\n${UNREACHABLE_ADVICE}`), { stack: "" });
+  // The SDK's line then only names the resource, which the engine's does not.
+  const sdkLine = { toString: () => labelOf(state), stack: "could not be refreshed" };
+  return Object.assign(new Error(`${message.replace(/\.$/, "")}. ${REFRESH_ADVICE}`), sdkLine);
+}
 
 async function openMachine(
   connection: Connection,
@@ -89,9 +114,7 @@ export function withSession<T>(
         warn: (message) => warn(state, mask(message)),
       });
     } catch (error) {
-      const advice = error instanceof UnreachableError ? `\n${UNREACHABLE_ADVICE}` : "";
-      const message = mask(messageOf(error) + advice);
-      throw error instanceof UnsettledError ? new UnsettledError(message) : new Error(message);
+      throw forPulumi(error, state, mode, mask);
     } finally {
       opened?.machine.transport.close();
     }

@@ -10,12 +10,17 @@ const removals = new Map<string, { readonly slots: Semaphore; hasFailed: boolean
 
 /** Two resources may share a host, and one must not uncordon it while the other reboots it. */
 export function aloneOnHost<T>(connection: Connection, work: () => Promise<T>): Promise<T> {
-  const proxy = "host" in connection ? connection.proxy : undefined;
-  const place = [proxy && addressOf(proxy), addressOf(connection), connection.root];
+  const place =
+    "host" in connection
+      ? [connection.proxy && addressOf(connection.proxy), connection.host, connection.port ?? 22, connection.root]
+      : [connection.root];
   return mutexOf(JSON.stringify(place)).runExclusive(work);
 }
 
-/** The engine deletes at once all hosts that do not depend on each other directly. A failure may leave a Node out, so it stops the rest. */
+/**
+ * Limits how many hosts of a fleet are removed at once, since the engine would delete them all together.
+ * A failed removal may leave its Node cordoned, so it stops the rest.
+ */
 export function inRemovalOrder(fleet: Fleet | undefined, work: () => Promise<void>): Promise<void> {
   if (!fleet) return work();
   const removal = removals.get(fleet.name) ?? { slots: new Semaphore(fleet.removedAtOnce), hasFailed: false };

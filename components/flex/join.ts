@@ -1,10 +1,12 @@
 // The step that joins a host, once its files are in place.
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../../core/basics/problems";
 import { joinScript } from "../../host/agent/scripts";
 import type { Join } from "../../host/agent/scripts";
 import { addressOf, shellOf } from "../../host/connection";
-import type { SshConnection } from "../../host/connection";
+import type { BuiltinConnection, Hop, SshConnection } from "../../host/connection";
+import { readPrivateKey } from "../../host/transports/private-key";
 import { proxyKeyName } from "../../host/transports/ssh";
 import type { KnownKeys } from "../../host/transports/ssh";
 import type { Behaviour } from "./flex-node-args";
@@ -26,15 +28,31 @@ export function releaseOf({ version = "", sha256 }: Agent): string {
   return typeof sha256 === "string" ? sha256 : (sha256.amd64 ?? sha256.arm64 ?? version);
 }
 
+function requireBuiltin(connection: SshConnection): BuiltinConnection {
+  return "transport" in connection
+    ? refuse("cannot be used by @pulumi/command", ["connection", "transport"])
+    : connection;
+}
+
+/** A key that cannot be read is passed on as it is: the files' resource has reported that already. */
+function withReadableKey(hop: Hop): Hop {
+  const key = hop.privateKey ? readPrivateKey(hop.privateKey, hop.privateKeyPassword) : undefined;
+  return key === undefined || key instanceof Error ? hop : { ...hop, ...key };
+}
+
 /** @pulumi/command ignores host keys unless it is given one, so it gets those that we saw. */
-function pinned(connection: SshConnection, keys: KnownKeys = {}): types.input.remote.ConnectionArgs {
+function commandConnection(connection: BuiltinConnection, keys: KnownKeys = {}): types.input.remote.ConnectionArgs {
   const { proxy, sudo: _sudo, connectTimeoutSeconds: _timeout, root: _root, ...hop } = connection;
-  return { ...hop, hostKey: keys[addressOf(hop)], proxy: proxy && { ...proxy, hostKey: keys[proxyKeyName(proxy)] } };
+  return {
+    ...withReadableKey(hop),
+    hostKey: keys[addressOf(hop)],
+    proxy: proxy && { ...withReadableKey(proxy), hostKey: keys[proxyKeyName(proxy)] },
+  };
 }
 
 /**
- * Any change runs the script again, and it does nothing on a joined host. There is no `delete`: the
- * reset belongs to the files' resource, so replacing or dropping this step never takes a node out.
+ * Any change runs the script again, and it does nothing on a joined host. There is no `delete`: destroying the
+ * FlexNode resets its agent, but replacing or dropping this step does not.
  */
 export function join(
   name: string,
@@ -43,11 +61,12 @@ export function join(
   files: NodeFiles,
   parent: pulumi.Resource,
 ): void {
-  const shell = pulumi.unsecret(connection.apply(shellOf));
+  const builtin = connection.apply(requireBuiltin);
+  const shell = pulumi.unsecret(builtin.apply(shellOf));
   new (loadCommand().remote.Command)(
     name,
     {
-      connection: pulumi.secret(connection.apply((ssh) => files.knownKeys.apply((keys) => pinned(ssh, keys)))),
+      connection: pulumi.secret(builtin.apply((ssh) => files.knownKeys.apply((keys) => commandConnection(ssh, keys)))),
       create: shell,
       update: shell,
       stdin: pulumi.secret(settings.apply((known) => files.installation.apply((id) => joinScript(known, id)))),

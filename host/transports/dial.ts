@@ -1,20 +1,21 @@
-// One attempt at one SSH hop.
+// One attempt of the builtin client to log in to one host or bastion.
 import { createHash } from "node:crypto";
 import type { Duplex } from "node:stream";
-import { Client, utils } from "ssh2";
+import { Client } from "ssh2";
 import type { ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
 import { addressOf } from "../connection";
 import type { Hop } from "../connection";
-
-/** A failure that trying again cannot mend. */
-export class FatalConnectionError extends Error {}
+import { FatalConnectionError } from "../errors";
+import { explainDialFailure, OPENSSH_ADVICE } from "./dial-failures";
+import type { DialError } from "./dial-failures";
+import { readPrivateKey } from "./private-key";
+import { KEEPALIVE_COUNT, KEEPALIVE_SECONDS } from "./retry";
 
 export interface Dialled {
   readonly client: Client;
   readonly hostKey: string;
 }
 
-const KEEPALIVE_MS = 5000;
 const KEY_ALGORITHMS: readonly ServerHostKeyAlgorithm[] = [
   "ssh-ed25519",
   "ecdsa-sha2-nistp256",
@@ -41,18 +42,27 @@ function algorithmsFor(expectedKey: string = ""): ServerHostKeyAlgorithm[] {
   return KEY_ALGORITHMS.toSorted((a, b) => Number(isExpected(b)) - Number(isExpected(a)));
 }
 
+function agentOf({ agentSocketPath, privateKey, password }: Hop): string | undefined {
+  return agentSocketPath ?? ((privateKey ?? password) ? undefined : process.env.SSH_AUTH_SOCK);
+}
+
 function credentialsOf(hop: Hop): ConnectConfig {
-  const { privateKey, privateKeyPassword: passphrase, password } = hop;
-  const agent = hop.agentSocketPath ?? ((privateKey ?? password) ? undefined : process.env.SSH_AUTH_SOCK);
-  if (!privateKey && !password && !agent) {
-    throw new FatalConnectionError(`${addressOf(hop)}: give privateKey, password or agentSocketPath`);
-  }
-  if (privateKey && utils.parseKey(privateKey, passphrase) instanceof Error) {
+  const { privateKey, password } = hop;
+  const agent = agentOf(hop);
+  if (!privateKey && !password && !agent)
     throw new FatalConnectionError(
-      `${addressOf(hop)}: privateKey cannot be read; give the key's text, not its path, and its privateKeyPassword`,
+      `${addressOf(hop)}: give privateKey, password or agentSocketPath. ${OPENSSH_ADVICE}`,
     );
-  }
-  return { username: hop.user, privateKey, passphrase, password, agent, tryKeyboard: password !== undefined };
+  const key = privateKey ? readPrivateKey(privateKey, hop.privateKeyPassword) : undefined;
+  if (key instanceof Error) throw new FatalConnectionError(`${addressOf(hop)}: ${key.message}`);
+  return {
+    username: hop.user,
+    privateKey: key?.privateKey,
+    passphrase: key?.privateKeyPassword,
+    password,
+    agent,
+    tryKeyboard: password !== undefined,
+  };
 }
 
 function keyChanged(hop: Hop, expected: string, seen: string): Error {
@@ -66,13 +76,16 @@ export function dial(hop: Hop, expectedKey: string | undefined, timeoutMs: numbe
   return new Promise((resolve, reject) => {
     const client = new Client();
     let seenKey = "";
-    const fail = (error: Error & { level?: string }): void => {
-      // ssh2 goes on to the next way of logging in.
-      if (error.level === "agent") return;
+    let agentFailure: string | undefined;
+    const fail = (error: DialError): void => {
+      // ssh2 goes on to the next way of logging in, so this matters only if that fails too.
+      if (error.level === "agent") {
+        agentFailure = `the SSH agent at ${agentOf(hop) ?? ""} could not be used (${error.message})`;
+        return;
+      }
       client.destroy();
       if (expectedKey && seenKey && seenKey !== expectedKey) reject(keyChanged(hop, expectedKey, seenKey));
-      else if (error.level !== "client-authentication") reject(error);
-      else reject(new FatalConnectionError(`${addressOf(hop)} rejected the key or password for the user ${hop.user}`));
+      else reject(explainDialFailure(hop, error, agentFailure));
     };
     client
       .on("ready", () => resolve({ client, hostKey: seenKey }))
@@ -85,8 +98,8 @@ export function dial(hop: Hop, expectedKey: string | undefined, timeoutMs: numbe
         ...credentialsOf(hop),
         ...(tunnel ? { sock: tunnel } : { host: hop.host, port: hop.port }),
         readyTimeout: timeoutMs,
-        keepaliveInterval: KEEPALIVE_MS,
-        keepaliveCountMax: 6,
+        keepaliveInterval: KEEPALIVE_SECONDS * 1000,
+        keepaliveCountMax: KEEPALIVE_COUNT,
         algorithms: { serverHostKey: algorithmsFor(expectedKey) },
         hostVerifier: (blob: Buffer): boolean => {
           seenKey = formatKey(blob);

@@ -7,12 +7,16 @@ import { text } from "node:stream/consumers";
 import type { RunMode } from "../../core/plan/invocation";
 import type { ScriptResult, Transport } from "./transport";
 
-export async function runLocally(script: string): Promise<ScriptResult> {
-  const bash = spawn("bash", ["--norc", "-s"]);
-  // A script may end without reading all of its input; its exit code tells the rest.
-  bash.stdin.on("error", () => undefined).end(script);
-  const [stdout, stderr] = await Promise.all([text(bash.stdout), text(bash.stderr), once(bash, "close")]);
-  return { exitCode: bash.exitCode ?? undefined, stdout, stderr };
+export async function runProgram(program: string, args: readonly string[], input: string): Promise<ScriptResult> {
+  const child = spawn(program, args);
+  // A program may end without reading all of its input; its exit code tells the rest.
+  child.stdin.on("error", () => undefined).end(input);
+  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  return { exitCode: child.exitCode ?? undefined, stdout, stderr };
+}
+
+export function runLocally(script: string): Promise<ScriptResult> {
+  return runProgram("bash", ["--norc", "-s"], script);
 }
 
 /** A folder on this machine. One that is missing is made, except for a dry run, which sees an empty one. */

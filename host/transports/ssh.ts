@@ -1,26 +1,21 @@
+// The builtin SSH client as a transport.
 import type { Duplex } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "ssh2";
-import { messageOf } from "../../core/basics/problems";
 import { addressOf, shellOf } from "../connection";
-import type { Hop, SshConnection } from "../connection";
-import { dial, FatalConnectionError } from "./dial";
+import type { BuiltinConnection, Hop } from "../connection";
+import { FatalConnectionError } from "../errors";
+import { dial } from "./dial";
 import type { Dialled } from "./dial";
+import { unresolved } from "./dial-failures";
+import { DIAL_SECONDS, keepTrying } from "./retry";
 import type { ScriptResult, Transport } from "./transport";
 
-/** The keys that were seen, by `host:port`; a bastion's has `proxy ` in front. */
+/** The host keys that were seen, by `host:port`, or for a bastion by `proxy host:port`. */
 export type KnownKeys = Readonly<Record<string, string>>;
 
 export interface SshTransport extends Transport {
   readonly knownKeys: KnownKeys;
 }
-
-export class UnreachableError extends Error {}
-
-const CONNECT_SECONDS = 180;
-const DIAL_SECONDS = 15;
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 5000;
 
 export function proxyKeyName(proxy: Hop): string {
   return `proxy ${addressOf(proxy)}`;
@@ -28,13 +23,13 @@ export function proxyKeyName(proxy: Hop): string {
 
 function openTunnel(bastion: Client, { host, port }: Hop, timeoutMs: number): Promise<Duplex> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("the bastion got no answer from it")), timeoutMs);
+    const timer = setTimeout(() => reject(new Error("the bastion got no answer from the host")), timeoutMs);
     bastion.forwardOut("127.0.0.1", 0, host, port, (error, tunnel) => {
       clearTimeout(timer);
       if (!error) resolve(tunnel);
       else if (/prohibited/i.test(error.message))
         reject(new FatalConnectionError("the bastion forbids TCP forwarding"));
-      else reject(error);
+      else reject(/not known|name resolution/i.test(error.message) ? unresolved(error) : error);
     });
   });
 }
@@ -59,7 +54,7 @@ function run(client: Client, shell: string, script: string): Promise<ScriptResul
   });
 }
 
-async function connectOnce(connection: SshConnection, known: KnownKeys, deadline: number): Promise<SshTransport> {
+async function connectOnce(connection: BuiltinConnection, known: KnownKeys, deadline: number): Promise<SshTransport> {
   const timeoutOf = (hop: Hop): number =>
     Math.max(1000, Math.min((hop.perDialTimeout ?? DIAL_SECONDS) * 1000, deadline - Date.now()));
   const knownKeys: Record<string, string> = {};
@@ -89,21 +84,6 @@ async function connectOnce(connection: SshConnection, known: KnownKeys, deadline
   }
 }
 
-/** Connects, trying again with longer pauses until one deadline. */
-export async function connect(connection: SshConnection, known: KnownKeys): Promise<SshTransport> {
-  const deadline = Date.now() + (connection.connectTimeoutSeconds ?? CONNECT_SECONDS) * 1000;
-  const limit = connection.dialErrorLimit ?? -1;
-  for (let attempt = 1, pause = FIRST_PAUSE_MS; ; attempt++, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    try {
-      return await connectOnce(connection, known, deadline);
-    } catch (error) {
-      if (error instanceof FatalConnectionError) throw error;
-      if (Date.now() + pause >= deadline || (limit >= 0 && attempt >= limit)) {
-        throw new UnreachableError(
-          `${addressOf(connection)} cannot be reached (${attempt} attempts): ${messageOf(error)}`,
-        );
-      }
-    }
-    await sleep(pause);
-  }
+export function connectBuiltin(connection: BuiltinConnection, known: KnownKeys): Promise<SshTransport> {
+  return keepTrying(connection, (deadline) => connectOnce(connection, known, deadline));
 }

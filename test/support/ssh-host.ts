@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import type { Socket } from "node:net";
 import { Server, utils } from "ssh2";
+import type { Algorithms, AuthContext } from "ssh2";
 import { atEnd } from "./cleanup";
 import { scratch } from "./files";
 
@@ -14,6 +15,9 @@ export function newKey() {
   const pem = privateKey.export({ type: "sec1", format: "pem" });
   return { private: pem, public: `ecdsa-sha2-nistp256 ${utils.parseKey(pem).getPublicSSH().toString("base64")}` };
 }
+
+// By default the server hangs up on a silent client, which a frozen machine would not.
+Server.KEEPALIVE_CLIENT_COUNT_MAX = 1000;
 
 const SUDO =
   '#!/bin/sh\n[ -z "$SUDO_SAYS" ] || { echo "$SUDO_SAYS" >&2; exit 1; }\n[ "$1" = -n ] && shift && exec "$@"\n';
@@ -26,6 +30,9 @@ export class SshHost {
   connections = 0;
   /** How many more connections to drop before the handshake. */
   drops = 0;
+  algorithms: Algorithms = {};
+  /** The user of each login that succeeded. */
+  logins: string[] = [];
   commands: string[] = [];
   inputs: string[] = [];
   env = { PATH: `${scratch({ sudo: [SUDO, 0o755] })}:${process.env.PATH}` };
@@ -34,7 +41,10 @@ export class SshHost {
     this.connections++;
     this.sockets.add(socket.on("error", () => {}));
     if (this.drops-- > 0) socket.destroy();
-    else new Server({ hostKeys: [this.key.private] }, (client) => this.serve(client)).injectSocket(socket);
+    else {
+      const config = { hostKeys: [this.key.private], algorithms: this.algorithms };
+      new Server(config, (client) => this.serve(client)).injectSocket(socket);
+    }
   });
 
   constructor(public root = scratch()) {}
@@ -59,18 +69,34 @@ export class SshHost {
     for (const socket of this.sockets) socket.destroy();
   }
 
+  /** Stops answering without closing anything, as a machine does that has lost its power. */
+  freeze(): void {
+    for (const socket of this.sockets) socket.removeAllListeners("data").cork();
+  }
+
   stop() {
     this.listener.close();
     this.cutConnections();
   }
 
+  /** A client first asks, with no signature, whether its key would do. */
+  private accepts(login: AuthContext): boolean {
+    if (login.method === "password") return login.password === this.password;
+    const key = utils.parseKey(this.clientKey.public);
+    if (login.method !== "publickey" || key instanceof Error || !key.getPublicSSH().equals(login.key.data))
+      return false;
+    return !login.blob || !login.signature || key.verify(login.blob, login.signature, login.hashAlgo) === true;
+  }
+
   private serve(client) {
     client.on("error", () => {});
-    client.on("authentication", (login) => {
-      const hasKey = login.method === "publickey" && this.clientKey.public.endsWith(login.key.data.toString("base64"));
-      if (hasKey || (login.method === "password" && login.password === this.password)) login.accept();
+    let user = "";
+    client.on("authentication", (login: AuthContext) => {
+      user = login.username;
+      if (this.accepts(login)) login.accept();
       else login.reject(["publickey", "password"]);
     });
+    client.on("ready", () => this.logins.push(user));
     client.on("tcpip", (accept, reject, { destPort }) => {
       const target = connect(destPort, "127.0.0.1", () => target.pipe(accept()).pipe(target)).on("error", () =>
         reject(),
