@@ -2,7 +2,7 @@
 import { cpus, totalmem } from "node:os";
 import { largeSource, manyHosts, previewLengths } from "./engine";
 import { onRealNodes } from "./lab";
-import { applyOnDisk, laterBoot, tenTimesTheSize } from "./local";
+import { applyOnDisk, destroyMany, laterBoot, syncsForManyFolders, tenTimesTheSize } from "./local";
 import type { Row } from "./measure";
 import { overSsh } from "./remote";
 import { deltaGrowth, sampleSize } from "./size";
@@ -13,6 +13,8 @@ const GROUPS: Readonly<Record<string, (sshd: Sshd) => Row[] | Promise<Row[]>>> =
   size: sampleSize,
   delta: deltaGrowth,
   apply: applyOnDisk,
+  destroy: destroyMany,
+  syncs: syncsForManyFolders,
   boot: laterBoot,
   ssh: overSsh,
   preview: previewLengths,

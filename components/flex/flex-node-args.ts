@@ -37,7 +37,8 @@ export const behaviourSchema = fields({
    */
   confirmTimeoutSeconds: seconds().optional(),
   /**
-   * Installs the flex agent and joins the host, once; destroying then resets it. Without `cluster` it needs `@pulumi/command`.
+   * Installs the flex agent and joins the host, once; destroying then resets it. Without `cluster` it needs `@pulumi/command`,
+   * unless the connection has `transport: "openssh"`.
    * @default the agent is yours to install and start
    */
   agent: fields({

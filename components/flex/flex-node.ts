@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuse, under } from "../../core/basics/problems";
 import { fieldAt, mapTree } from "../../core/basics/tree";
 import { configDigest } from "../../core/compile/identity";
-import { addressOf, parseConnection } from "../../host/connection";
+import { addressOf, parseConnection, usesOpenSsh } from "../../host/connection";
 import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
@@ -23,11 +23,6 @@ import { withHost } from "./host-config";
 import { onceKnown, evenIfUnknown } from "../config/compiled-config";
 
 const TYPE = "aks-bootstrap:index:FlexNode";
-
-function usesOpenSsh(connection: unknown): boolean {
-  const transport = fieldAt(connection, "transport");
-  return typeof transport === "string" && transport.toLowerCase() === "openssh";
-}
 
 function readConnection(value: unknown, hasAgent: boolean, joinsByCommand: boolean): Connection {
   const connection = under(["connection"], () => parseConnection(mapTree(value, (item) => item)));
@@ -52,7 +47,7 @@ export class FlexNode extends pulumi.ComponentResource {
   readonly changed: pulumi.Output<string[]>;
   /** What the last change left out, each with its reason. */
   readonly skipped: pulumi.Output<string[]>;
-  /** The host key that the node is held to. A folder has none. */
+  /** The host key that the node is held to. A folder has none, and neither has `transport: "openssh"`. */
   readonly hostKey: pulumi.Output<string | undefined>;
   /** What `aks-bootstrap status` shows for a Node that has this host's config. */
   readonly configDigest: pulumi.Output<string>;

@@ -113,7 +113,7 @@ export interface HealthCheck {
 /** Whose files these are in the node's ledger. Without an owner nothing is recorded, or given back. */
 export interface Owner {
   readonly id: string;
-  /** For people. Two resources in different backends may have the same. */
+  /** For people. Two resources in different backends may have the same. `instance` selects the first boot's ledger. */
   readonly name: string;
   /** The names under which a ledger of version 1, which has no ids, may hold this owner's files. */
   readonly formerNames: readonly string[];
@@ -121,7 +121,7 @@ export interface Owner {
   readonly isLeaving?: boolean;
 }
 
-/** A pool's rollout takes over what an instance's first boot has recorded. The applier knows it by this id. */
+/** A pool's rollout takes over what an instance's first boot has recorded. Its name gives it the same ledger. */
 export const ROLLOUT_OWNER: Owner = { id: "rollout", name: "instance", formerNames: ["boot", "boot-hotfix"] };
 
 /** Keeps a change's journal open until it is confirmed. */
