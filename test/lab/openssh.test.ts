@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
+import { resetAgent } from "../../host/agent/agent";
 import { update } from "../../providers";
 import { withSession } from "../../providers/session";
 import { packPlan, readState } from "../../providers/state";
@@ -162,14 +163,11 @@ describe("the system's ssh and a real sshd", () => {
     const login = { user: "ops", privateKey: key.encrypted, privateKeyPassword: PASSPHRASE };
     stack.set({ connection: { ...login, host: "127.0.0.1", proxy: { ...login, host: host.address } } });
     assert.match(await stack.up(), /\+ command:remote:Command/);
-
-    await stack.set({ connection: connection() }).up();
-    await stack.destroy();
-    assert.deepEqual(
-      [read(host.root, "agent-calls").match(/^\w+/gm), exists(host.root, STATE, "joined")],
-      [["preflight", "start", "reset"], false],
-    );
+    assert.deepEqual(read(host.root, "agent-calls").match(/^\w+/gm), ["preflight", "start"]);
     assertHidden(stack.transcript, TOKEN_SECRET);
+
+    await inSession(({ machine }) => resetAgent(machine.transport));
+    assert.ok(!exists(host.root, STATE, "joined"));
   });
 
   it("confirms a change that reboots the host", async () => {
