@@ -25,7 +25,9 @@ export function requireSdkInstalled(): void {
   if (missing) refuse(missing);
 }
 
-/** A provider does not tell its cloud, but its token names the server that it is for, and goes to no other. */
+/**
+ * azure-native does not say which cloud it uses. Its token names the server that it is for, and is sent to no other.
+ */
 export function endpointOf(token: string): string {
   try {
     const claims: unknown = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());

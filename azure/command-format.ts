@@ -15,7 +15,10 @@ const PIECE_CHARACTERS = 3900;
 const VALID_SECONDS = 2 * 3600;
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-/** `unseen` output is an earlier command's, and one that has only `started` was cut off, or still runs. */
+/**
+ * `unseen` means that the output is from an earlier command. `started` means that this one was cut off or is still
+ * running.
+ */
 export type Answer =
   | { readonly kind: "unseen" | "started" | "lost" | "expired" }
   | { readonly kind: "piece"; readonly text: string; readonly total: number };

@@ -28,7 +28,7 @@ export function hasImage({ image, hasLatestModel }: Instance, wanted: string): b
   return hasLatestModel || `${image}/`.startsWith(`${wanted}/`);
 }
 
-/** One whose provisioning has failed may run all the same. */
+/** An instance whose provisioning has failed may still be running. */
 function stateOf({ provisioningState, instanceView }: VirtualMachineScaleSetVM): Instance["state"] {
   const power = instanceView?.statuses?.find(({ code }) => code?.startsWith("PowerState/"))?.code ?? "";
   if (provisioningState === "Deleting") return "gone";

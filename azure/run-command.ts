@@ -26,7 +26,7 @@ export class RunCommand implements Transport, Machine {
   readonly transport: Transport = this;
   private isOnInstance: boolean = false;
 
-  /** A run's result is waited for for `seconds`. The run itself goes on after that. */
+  /** `seconds` limits the wait for a run's result. The run itself continues after that. */
   constructor(
     private readonly scaleSet: ScaleSet,
     private readonly instance: Instance,
@@ -48,7 +48,7 @@ export class RunCommand implements Transport, Machine {
         return lost(messageOf(error));
       }
       if (answer.kind === "expired")
-        throw new NotStartedError("The instance took the command for an old one. Check its clock, and this machine's.");
+        throw new NotStartedError("The instance rejected the command as expired. Check its clock, and this machine's.");
       if (answer.kind === "lost" || (answer.kind === "started" && mayReboot)) return lost("the run was cut off");
       if (answer.kind !== "piece") continue;
       packed += answer.text;

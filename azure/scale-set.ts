@@ -65,7 +65,7 @@ export class ScaleSet {
     const [, subscription, group, name] = SCALE_SET_ID.exec(id) ?? [];
     if (!subscription || !group || !name) throw new Error(`${id} is not a scale set's resource id.`);
     const { ComputeManagementClient } = await import("@azure/arm-compute");
-    // There is no other token to be had, so Azure is left to say when this one has expired.
+    // We cannot renew the token, so we keep using it until Azure says that it has expired.
     const credential = { getToken: () => Promise.resolve({ token, expiresOnTimestamp: Number.MAX_SAFE_INTEGER }) };
     const settings = { endpoint, retryOptions: { maxRetries: RETRIES }, ...options };
     return new ScaleSet(new ComputeManagementClient(credential, subscription, settings), [group, name]);

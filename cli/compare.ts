@@ -35,7 +35,7 @@ export interface Change {
 interface Entry {
   readonly mode?: string;
   readonly text: string;
-  /** Tells a change that masking hides. Never printed. */
+  /** Compared to detect a change that masking hides. Never printed. */
   readonly identity: string;
   /** For a hotfix's file, how it differs from the image's. */
   readonly hunks?: string;

@@ -20,7 +20,7 @@ export interface Foreign {
   readonly notShown: readonly string[];
 }
 
-/** As cloud-init tells one. `#cloud-config-archive` is another format. */
+/** Recognises a cloud-config as cloud-init does. `#cloud-config-archive` is another format. */
 const CLOUD_CONFIG = /^\s*#cloud-config(?!-)/i;
 const DEFAULT_MODE = 0o644;
 

@@ -9,7 +9,7 @@ export const ANNOTATIONS = {
   managed: "aks-bootstrap/managed",
 } as const;
 
-/** One that is empty counts as missing. */
+/** An empty annotation counts as missing. */
 export function annotationOf(node: Node, name: keyof typeof ANNOTATIONS): string | undefined {
   return node.metadata?.annotations?.[ANNOTATIONS[name]] || undefined;
 }

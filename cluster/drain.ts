@@ -44,10 +44,10 @@ async function evict(api: Api, pod: Pod, options: DrainOptions): Promise<string 
 async function stillThere(node: ClusterNode, leaving: readonly Leaving[], options: DrainOptions): Promise<Leaving[]> {
   // A pod's labels may change while it stops.
   const pods = await listPods(node, { ...options, podSelector: undefined });
-  // Only kubelet ends a pod, so waiting for one that is silent would keep a broken node from being mended.
+  // Only kubelet can end a pod. If kubelet is silent, waiting would block the repair of a broken node.
   const isStuck = pods.some((pod) => isOverdue(pod, 0)) && isSilent(await node.read());
-  const patience = isStuck ? 0 : options.skipWaitForDeleteTimeoutSeconds;
-  const present = new Set(pods.filter((pod) => !isOverdue(pod, patience)).map(({ metadata }) => metadata?.uid));
+  const skipAfterSeconds = isStuck ? 0 : options.skipWaitForDeleteTimeoutSeconds;
+  const present = new Set(pods.filter((pod) => !isOverdue(pod, skipAfterSeconds)).map(({ metadata }) => metadata?.uid));
   return leaving.filter(({ pod }) => present.has(pod.metadata?.uid));
 }
 

@@ -106,14 +106,16 @@ function planTaints(
   };
 }
 
-/** Gives a Node that has no list its first: what kubelet has `registered` it with for us. */
+/**
+ * Adds the `managed` annotation if the Node lacks it, listing the labels and taints that kubelet `registered` for us.
+ */
 export function adoptionPatch(node: Node, registered: LabelsAndTaints): NodePatch | undefined {
   return readRecord(node)
     ? undefined
     : { annotations: { [ANNOTATIONS.managed]: formatRecord(asRegistered(node, registered)) } };
 }
 
-/** A Node that has no list has only just registered, with `wanted`. */
+/** A Node without the `managed` annotation has only just registered, with `wanted`. */
 export function planLabelChange(node: Node, wanted: LabelsAndTaints): LabelChange {
   const ours = readRecord(node) ?? asRegistered(node, wanted);
   const liveTaints = node.spec?.taints ?? [];

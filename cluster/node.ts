@@ -32,7 +32,10 @@ export class ClusterNode {
     return this.api.find(`read the Node ${this.name}`, ({ core }) => core.readNode({ name: this.name }));
   }
 
-  /** Decides again if the Node changes meanwhile, so that nobody else's change is lost. A missing Node is left so. */
+  /**
+   * Calls `decide` again if the Node changes meanwhile, so that nobody else's change is lost. Does nothing to a missing
+   * Node.
+   */
   async update(verb: string, decide: (node: Node) => NodePatch | undefined): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const node = await this.read();

@@ -78,7 +78,7 @@ export class TokenSeries {
     return (await this.secrets()).some((secret) => holds(secret, token) && expiryOf(secret) > Date.now());
   }
 
-  /** Whether all is as `admit` and `retireAllBut` leave it. */
+  /** Whether the Secrets and bindings are still as `admit` and `retireAllBut` left them. */
   async isWhole(token: string, expiry: string | undefined): Promise<boolean> {
     const bindings = tokenBindings(this.id).map(({ metadata: { name } }) =>
       this.api.find(`read the ClusterRoleBinding ${name}`, ({ rbac }) => rbac.readClusterRoleBinding({ name })),

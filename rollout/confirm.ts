@@ -16,7 +16,7 @@ import type { Target } from "./target";
 import { undo } from "./undo";
 import type { Survey } from "./undo";
 
-/** A change may cut the very connection that brought it. */
+/** A change may cut the connection that delivered it, so a lost reply is not yet a failure. */
 function unlessReplyIsLost(error: unknown): undefined {
   if (error instanceof UnsettledError) return undefined;
   throw error;
@@ -31,7 +31,7 @@ async function step({ machine, secrets }: Target, name: HoldStep, plan: OwnedPla
   throw report.exitCode === EXIT.mixed ? new UnsettledError(details) : new Error(details);
 }
 
-/** Ends on a new connection, over which the change can be confirmed. */
+/** Checks that the node works after the change. Ends on a new connection, over which the change can be confirmed. */
 async function prove(
   target: Target,
   plan: OwnedPlan,

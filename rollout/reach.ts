@@ -8,7 +8,7 @@ import type { Target } from "./target";
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 15_000;
-/** One unit that hangs keeps a boot from ever ending, so this wait does not fail. */
+/** A single hung unit keeps a boot from ever finishing, so after this long we go on instead of failing. */
 const BOOT_SECONDS = 120;
 
 /** sshd and fail2ban punish a client that keeps failing to log in. */
@@ -51,10 +51,10 @@ export async function reach<T>(
 
 /** Waits for the boot after `formerBoot`, and for its units to have started. */
 export async function awaitBoot(target: Target, formerBoot: string, deadline: number): Promise<void> {
-  let patience: number | undefined;
+  let bootDeadline: number | undefined;
   await reach(target, "the host to come back from its reboot", deadline, ({ bootId, phase }) => {
     if (bootId === formerBoot) return undefined;
-    patience ??= Math.min(deadlineIn(BOOT_SECONDS), (Date.now() + deadline) / 2);
-    return phase !== "booting" || Date.now() >= patience || undefined;
+    bootDeadline ??= Math.min(deadlineIn(BOOT_SECONDS), (Date.now() + deadline) / 2);
+    return phase !== "booting" || Date.now() >= bootDeadline || undefined;
   });
 }

@@ -13,7 +13,7 @@ import type { Survey } from "./undo";
 
 /** What takes a flex worker off the host. */
 export interface ResetStep {
-  /** The user's last word. It changes nothing when it fails. */
+  /** Runs the user's own step before the reset. If that fails, nothing has been changed. */
   prepare(): Promise<void>;
   run(): Promise<void>;
 }

@@ -61,7 +61,9 @@ async function withoutCluster(target: Target, plan: OwnedPlan): Promise<Outcome>
     : { report: await applyAtOnce(), skipped: [] };
 }
 
-/** A wrong name must not pass for a host that has no Node yet, and so get a reboot under its pods. */
+/**
+ * A wrong Node name must not be mistaken for a host with no Node yet, or the host would reboot with its pods running.
+ */
 function refuseUndrained({ name }: ClusterNode): never {
   throw new Error(
     `This host runs a kubelet and has to be drained, but the cluster has no Node ${name}. Nothing was changed. ` +

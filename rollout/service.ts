@@ -8,7 +8,7 @@ import { messageOf } from "../core/basics/problems";
 import { UnsettledError } from "../host/errors";
 import type { ClusterSettings, Target } from "./target";
 
-/** From here on Pulumi's state cannot say "as before", so the next update must come back to this node. */
+/** An error for a node that may no longer match Pulumi's state, so that the next update returns to it. */
 export function unfinished({ name }: ClusterNode, ...errors: readonly unknown[]): UnsettledError {
   const advice = `If the Node ${name} was cordoned for this, it still is. Run the same command again to finish.`;
   return new UnsettledError([...errors.map(messageOf), advice].join("\n"));

@@ -35,7 +35,7 @@ export function nodeOf({ api, nodeName }: ClusterSettings, host: HostFacts): Clu
   return new ClusterNode(api, name);
 }
 
-/** The name, unlike the id, is the same after a create that was killed. */
+/** Uses the owner's name because, unlike its id, the name stays the same when a killed create is retried. */
 function holdPrefix({ owner }: OwnedPlan): string {
   return `${sha256(owner.name).slice(0, 8)}-`;
 }

@@ -45,7 +45,7 @@ export async function undo(target: Target, plan: OwnedPlan): Promise<void> {
   }
 }
 
-/** A dry run would take an unconfirmed change for the host's own state, and call for no drain. So that is undone first. */
+/** Undoes any unconfirmed change first. A dry run would mistake it for the host's own state, and ask for no drain. */
 export async function survey(target: Target, plan: OwnedPlan): Promise<Survey> {
   const { machine, progress, secrets } = target;
   const first = await probeHost(machine.transport);

@@ -19,7 +19,7 @@ function onRunningNode(compiled: CompiledSpec): Plan {
   };
 }
 
-/** A spec does not say how it is rolled out, so this is for the way that does the most. */
+/** A spec does not say how it is rolled out, so this assumes the fullest case: a rollout with a cluster. */
 function describeImpact(before: CompiledSpec, after: CompiledSpec): string {
   const impact = impactOf(onRunningNode(before), onRunningNode(after), {
     hasCluster: true,

@@ -10,7 +10,7 @@ import { maskText } from "../../core/basics/secret-text";
 import { command, JSON_HELP } from "../command";
 import { print, printJson, warn } from "../output";
 
-/** A spec for `FlexNode` may be of any size, so that is left to `--no-custom-data`. */
+/** A spec for a `FlexNode` may exceed the size limit of custom data, so `--no-custom-data` skips that check. */
 function check(file: string, asCustomData: boolean): readonly Problem[] {
   return withSpecFile(file, (compiled) => {
     if (asCustomData) packCustomData(compiled);

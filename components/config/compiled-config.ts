@@ -33,7 +33,7 @@ export function evenIfUnknown<T>(
 /** An Output of `make`, once every value is known. It is for the caller to mark as secret. */
 export function onceKnown<T>(config: Promise<CompiledConfig>, make: (compilation: Compilation) => T): pulumi.Output<T> {
   const known = pulumi.output(config.then((compiled) => compiled.known));
-  // Made from the marks too, so that what is wrong with it is said in the preview.
+  // `make` also runs on the marks for unknown values, so that its errors show in the preview.
   const result = evenIfUnknown(config, (compilation) => [make(compilation)] as const);
   return known.apply(() => result).apply(([value]) => value);
 }

@@ -13,7 +13,7 @@ function templateTag(kind: "label" | "taint", key: string): string {
   return `k8s.io_cluster-autoscaler_node-template_${kind}_${key.replaceAll("_", "~2").replaceAll("/", "_")}`;
 }
 
-/** The tags from which the autoscaler imagines a node of an empty pool, and a warning for each that cannot be had. */
+/** The tags from which the autoscaler imagines a node of an empty pool, and a warning for each that cannot be set. */
 export function nodeTemplate(contract: Contract | undefined): { tags: Record<string, string>; warnings: Problem[] } {
   const labels = Object.entries(contract?.labels ?? {}).map(([key, value]) => ({
     path: ["contract", "labels", key],
@@ -48,7 +48,7 @@ export interface Size {
 
 export function checkSize({ capacity, min = 0, max = Infinity }: Size): void {
   const isCount = (count: number): boolean => Number.isInteger(count) && count >= 0;
-  if (!isCount(min) || !(min <= max)) refuse("needs a whole min, from 0 up to its max", ["autoscaling"]);
+  if (!isCount(min) || !(min <= max)) refuse("min must be a whole number from 0 up to max", ["autoscaling"]);
   if (capacity !== undefined && (!isCount(capacity) || capacity < min || capacity > max)) {
     refuse("must be a whole number from 0, and within autoscaling's min and max", ["capacity"]);
   }

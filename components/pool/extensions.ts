@@ -29,7 +29,7 @@ const PROVISION_WAIT = customScript(
   `if [ -e ${provisionComplete} ] && [ ! -e ${provisionResult} ]; then exit 0; fi; ${controller} provision-wait`,
 );
 
-/** A warning fails it too: the only one is that the image has no kubelet. */
+/** A kubelet warning also fails the extension. There is only one: that the image has no kubelet. */
 const FIRST_BOOT_WAIT = customScript(
   "first-boot-wait",
   `for second in $(seq ${FIRST_BOOT_SECONDS}); do grep -qs '^#exit' ${state}/status && break; sleep 1; done; ` +

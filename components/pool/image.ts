@@ -52,7 +52,7 @@ export function securityProfile(
 ): inputs.SecurityProfileArgs | undefined {
   const { securityType, uefiSettings } = live?.virtualMachineProfile?.securityProfile ?? {};
   const isOn = securityType === "TrustedLaunch";
-  // Azure turns it off only when it is told to in so many words.
+  // Azure turns Trusted Launch off only when the type is explicitly set to Standard.
   if (asked === false) return isOn || securityType === "Standard" ? { securityType: "Standard" } : undefined;
   if (asked !== undefined) return trustedLaunch(asked === true || asked.secureBoot);
   if (isOn) return trustedLaunch(uefiSettings?.secureBootEnabled ?? false, uefiSettings?.vTpmEnabled ?? false);

@@ -59,7 +59,8 @@ export function prepareRollout({ name, label, args, compiled, parent }: Pool, gi
   );
 
   const follow = (scaleSet: VirtualMachineScaleSet): Instances => {
-    // It is asked for only once the model has changed, so that as much as possible of its life is left.
+    // The token is requested only after the model has changed, so that it stays valid for as much of the rollout as
+    // possible.
     const access = pulumi.all([scaleSet.id, parsed.actual.endpoint]).apply(([_id, endpoint]) =>
       loadAuthorization()
         .getClientToken({}, { parent })

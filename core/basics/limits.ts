@@ -15,5 +15,5 @@ export const MAX_YAML_ITEMS: number = 150_000;
 
 /** Azure's limit, in base64 characters. */
 export const MAX_CUSTOM_DATA_CHARACTERS: number = 87_380;
-/** All that gzip can pack into that. */
+/** The most that gzip can compress into `MAX_CUSTOM_DATA_CHARACTERS`. */
 export const MAX_BOOT_SCRIPT_BYTES: number = 65 * MIB;

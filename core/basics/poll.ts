@@ -7,7 +7,7 @@ export function deadlineIn(seconds: number): number {
   return Date.now() + seconds * 1000;
 }
 
-/** Tries until `attempt` has a result. It returns nothing if a last try at the deadline has none. */
+/** Retries until `attempt` returns a value. Returns undefined if the last try, at the deadline, returns none. */
 export async function poll<T>(
   deadline: number,
   attempt: () => Promise<T | undefined>,

@@ -8,7 +8,7 @@ interface Found {
   readonly value: string;
 }
 
-/** Each match's last group, which ends it. */
+/** Finds the last capture group of each match. That group must be at the end of the pattern. */
 function findAll(text: string, pattern: RegExp, unescape: (typed: string) => string = String): Found[] {
   return Array.from(text.matchAll(pattern), (match) => {
     const [end, typed] = [match.index + match[0].length, match.at(-1) ?? ""];

@@ -27,7 +27,7 @@ import { trustedCas } from "./trusted-cas";
 import { units } from "./units";
 import { userData } from "./user-data";
 
-/** A clash between two files is blamed on the later one, so what the user cannot change comes first. */
+/** A clash between two files is reported on the later one, so files that the user cannot change come first. */
 const CONTRIBUTORS: readonly Contributor[] = [
   contract,
   provisioner,
@@ -57,7 +57,7 @@ function checkTogether(all: readonly ContributedFile[], claims: readonly Claim[]
   return problems;
 }
 
-/** An action with no paths follows each file that nothing else follows, which is all of them until the spec says more. */
+/** An action with no paths is triggered by every file that has no action of its own. By default, that is all files. */
 function actionsOf({ files: all = [], actions = [] }: Contribution): Action[] {
   const places = all.map(({ file, field }) => ({ ...file, isPlain: field[0] === "files" }));
   const inFolders = folderActions(places);
@@ -97,7 +97,7 @@ export function compileIfKnown({ value, locate }: MergedLayers, sources: Sources
   } = whole;
   const all = [...contributed, ...filesFrom("hotfix", selected.own?.files ?? [])];
 
-  // A rule that trips over a stand-in says nothing of the user's spec.
+  // A problem with a placeholder value is not a problem in the user's spec.
   const isReal = ({ path }: Problem): boolean => !standIns.some((standIn) => startsWith(path, standIn));
   throwIfAny([...invalid, ...[...found, ...checkTogether(all, claims, spec)].filter(isReal)]);
   if (guessed.size > 0 || whole.isUnknown) return undefined;

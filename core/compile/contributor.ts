@@ -18,7 +18,7 @@ export interface Contribution
   /** Paths that are written, but not as files of the plan. */
   readonly claims?: readonly Claim[];
   readonly hotfix?: SelectedHotfix;
-  /** Set when an unknown value keeps it from telling which files there are. */
+  /** Set when an unknown value keeps the contributor from telling which files exist. */
   readonly isUnknown?: boolean;
 }
 

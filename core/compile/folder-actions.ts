@@ -1,4 +1,4 @@
-// The folders whose files do nothing until some program has read them, each with the script that makes it.
+// Folders whose files take effect only once a program reads them, each with the script that runs that program.
 import { SETUP_ANY_TRUST_STORE, SETUP_MODULES, SETUP_SYSCTL } from "../../applier/text";
 import { shellQuote } from "../basics/formats";
 import { problemIf } from "../basics/problems";

@@ -29,7 +29,10 @@ export function registrationOf({ files }: Plan): Registration | undefined {
   return file && "content" in file ? readRegistration(file.content) : undefined;
 }
 
-/** It is public. Without a token to salt it, a short secret could be guessed from it, so secret files then do not count. */
+/**
+ * The digest is public. Without a token as salt, a short secret could be guessed from it, so secret files' content is
+ * then left out.
+ */
 export function configDigest(plan: Plan): string {
   const isSalted = registrationOf(plan)?.bootstrapToken !== undefined;
   const files = plan.files.map((file) => [

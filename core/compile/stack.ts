@@ -31,7 +31,7 @@ function readBase(layer: Layer, index: number, file: string, sources: Sources): 
   }
 }
 
-/** A file that two layers extend counts once, at its first place, or it would undo what lies between them. */
+/** A file that two layers extend is merged only the first time. Merging it again would undo the layers in between. */
 function withBases(layer: Layer, sources: Sources, seen: Set<string>, chain: readonly string[]): Layer[] {
   if (!isRecord(layer.value)) return [layer];
   const { extends: given, ...value } = layer.value;

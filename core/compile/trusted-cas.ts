@@ -8,7 +8,7 @@ import { filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
 import { ANY_DISTRO_CA, CA_FOLDERS } from "./folder-actions";
 
-/** A name follows its content, because Debian's tool makes its links anew only when a name has come or gone. */
+/** A file is named by its digest, because Debian's tool rebuilds its links only when a name is added or removed. */
 function pathsOf(certificate: string, distro: Distro): string[] {
   const id = derive([certificate], () => sha256(certificate).slice(0, 12));
   switch (distro) {

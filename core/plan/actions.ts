@@ -30,11 +30,11 @@ export function actionsOnLeaving(earlier: readonly Action[], { files }: Plan): A
   });
 }
 
-/** During a boot, a script that waited for a unit would wait for ever, since units wait for us. */
+/** During a boot, units wait for the applier, so a script that waited for a unit would deadlock. */
 const SCRIPT_PRELUDE =
   'set -e; umask 022; [[ $AKS_BOOTSTRAP_MODE == apply ]] || { systemctl() { command systemctl --no-block "$@"; }; export -f systemctl; }; ';
 
-/** On the same line, so that bash's line numbers stay the user's. */
+/** The prelude shares the script's first line, so that bash's errors give the user's own line numbers. */
 export function withPrelude(script: string): string {
   return SCRIPT_PRELUDE + script;
 }

@@ -27,7 +27,7 @@ export function findConflicts(claims: readonly Claim[], distro: Distro): Problem
     const nested = folders.get(path) ?? foldersOf(path).flatMap((folder) => files.get(folder) ?? [])[0];
     if (twin) blame(`is also written by ${formatField(twin.field)}; keep one`);
     if (nested) blame(`and ${nested.path}, from ${formatField(nested.field)}, cannot both be files`);
-    // The four are links into /usr.
+    // /bin, /sbin, /lib and /lib64 are links into /usr.
     if (hasReadOnlyUsr(distro) && /^\/(usr|bin|sbin|lib|lib64)(\/|$)/.test(path)) {
       blame(`is under /usr, which is read-only on ${distro}; use /etc or /opt`);
     }

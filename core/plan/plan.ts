@@ -82,7 +82,7 @@ export interface PlanUnit {
  */
 export const ACTION_KINDS = ["drain", "setup", "run", "restart", "try-restart", "reload", "reboot"] as const;
 
-/** What follows a change, and follows a rollback again. */
+/** Something that runs after a change, and runs again after a rollback. */
 export interface Action {
   readonly kind: (typeof ACTION_KINDS)[number];
   /** The unit, or else what the action is called in a report. */
@@ -90,7 +90,7 @@ export interface Action {
   readonly script?: string;
   /** Whether a script that fails only warns. */
   readonly isOptional?: boolean;
-  /** The files whose change calls for it. Without these, any file's does. */
+  /** The files whose change triggers the action. If absent, a change to any file does. */
   readonly paths?: readonly string[];
 }
 

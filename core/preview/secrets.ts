@@ -48,7 +48,7 @@ export function masker(secrets: readonly string[]): Masker {
     long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...base64Forms(secret)]),
   );
   const longestFirst = [...forms].sort((a, b) => b.length - a.length);
-  // The text goes first, while its JSON and URLs are still whole.
+  // `maskText` runs first, because it needs the text's JSON and URLs intact.
   return (text) => longestFirst.reduce((masked, form) => masked.replaceAll(form, MASK), maskText(text));
 }
 

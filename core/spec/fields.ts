@@ -30,7 +30,7 @@ export function checked<In, Out>(
   };
 }
 
-/** A text field. A mark passes unchecked. */
+/** A text field. A mark, which stands for a secret or unknown value, is not checked. */
 export function text(normalise: (value: string) => string): TextField {
   return z.string().transform(checked((value: string) => derive([value], () => normalise(value))));
 }

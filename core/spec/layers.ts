@@ -59,7 +59,7 @@ function identity(topic: string, key: string): string {
   return topic === "units.dropIns" ? dropInName(key) : key;
 }
 
-/** The lower fields that the upper ones leave no room for, or must not change. */
+/** Which of the lower layer's fields to drop, and which the upper layer must not override. */
 function settle(lower: Field, upper: Field): { drop: string[]; keep: string[] } {
   if (topicOf(upper) === "files") {
     const hasNewContent =
@@ -130,10 +130,10 @@ function merge(lower: Field | undefined, upper: Field): Field {
   const merged = { layer: upper.layer, path: upper.path, isSecret: false };
   if (lower.fields && upper.fields) return { ...merged, fields: mergeFields(lower, upper) };
   const [below, above] = [itemsOf(lower), itemsOf(upper)];
-  // An item that only adds to another means nothing until it is known which.
-  const isAdrift = (item: Field): boolean =>
+  // An item with no content only amends a lower item, and cannot be merged while its key is unknown.
+  const amendsUnknownItem = (item: Field): boolean =>
     valueAt(item, KEYS[topicOf(item)] ?? "") === UNKNOWN && !valueAt(item, "content") && !valueAt(item, "source");
-  if (below?.length && above?.some(isAdrift)) return { ...merged, value: UNKNOWN };
+  if (below?.length && above?.some(amendsUnknownItem)) return { ...merged, value: UNKNOWN };
   return below && above ? { ...merged, items: mergeItems(below, above, topicOf(upper)) } : upper;
 }
 

@@ -48,7 +48,7 @@ export interface ParsedSpec {
   readonly guessed: ReadonlySet<string | number>;
 }
 
-/** Makes input parse all the same, so that one bad or unknown field hides no problem in another. */
+/** Replaces bad or unknown fields until the input parses, so that one field does not hide the problems in another. */
 class Repair {
   readonly standIns: FieldPath[] = [];
   readonly guessed: Set<string | number> = new Set();
@@ -72,7 +72,9 @@ class Repair {
     return this.unknowns.some((unknown) => startsWith(path, unknown)) || emptied.some((each) => startsWith(each, path));
   }
 
-  /** First a stand-in takes the field's place, then the field is left out, and then so is what holds it. */
+  /**
+   * The first attempt puts a placeholder in the field, the second removes the field, and the third removes its parent.
+   */
   mend(path: FieldPath): void {
     const attempt = this.attempts.get(formatField(path)) ?? 0;
     this.attempts.set(formatField(path), attempt + 1);

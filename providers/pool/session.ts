@@ -13,7 +13,7 @@ import { progressOf } from "../warnings";
 import type { PoolState } from "./state";
 import { labelOf, warn } from "./warnings";
 
-/** A thousand instances may all have the same to say. */
+/** Limits repeats, because a thousand instances may all give the same warning. */
 const SAME_WARNINGS = 3;
 
 function secretsOf({ plan, redact, access }: PoolState): string[] {

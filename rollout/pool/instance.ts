@@ -1,4 +1,4 @@
-// What one instance needs, and bringing it that.
+// Finds out what one instance needs, and applies it.
 import { hasImage } from "../../azure/instance";
 import type { Instance } from "../../azure/instance";
 import { hasOurCordon } from "../../cluster/node";
@@ -83,7 +83,10 @@ async function reimage(pool: Pool, target: InstanceTarget, { instance, former }:
   }
 }
 
-/** No file changes after a reimage, so the applier would not run the check. An update that failed at it meets it again. */
+/**
+ * No file changes after a reimage, so the applier would not run the check. If the check fails, the next update runs it
+ * again.
+ */
 async function checkHealth(
   { plan: { healthCheck } }: Pool,
   { machine, secrets, progress }: InstanceTarget,

@@ -26,7 +26,7 @@ export interface Standing {
 }
 
 /** More would wait so long for Azure's throttle that a change could run out of time before it is confirmed. */
-const MOST_AT_ONCE = 100;
+const MAX_CONCURRENT = 100;
 const PROVISIONING_SECONDS = 1200;
 const LIST_PAUSE_MS = 10_000;
 const FAILURES_SHOWN = 3;
@@ -54,7 +54,7 @@ export class PoolRollout {
     this.canariesLeft = pool.canary;
   }
 
-  /** It holds after a failure too. */
+  /** The progress so far, which is also valid after a failure. */
   get standing(): Standing {
     if (!this.instances) return this.before;
     const present = [...this.visited].filter(([vmId]) => (this.instances?.get(vmId)?.state ?? "gone") !== "gone");
@@ -68,14 +68,14 @@ export class PoolRollout {
   /** Lists the instances again after each round, so that one that has appeared meanwhile is caught. */
   async run(): Promise<void> {
     const progress = this.pool.progressOf();
-    let patience: number | undefined;
+    let provisioningDeadline: number | undefined;
     for (;;) {
       this.instances = new Map((await this.pool.scaleSet.list()).map((instance) => [instance.vmId, instance]));
       const [due, coming] = [this.unvisited("running"), this.unvisited("provisioning")];
       if (due.length > 0) {
         progress(`looking at ${due.length} of the ${this.instances.size} instances`);
         await this.change(await this.look(due));
-      } else if (coming.length > 0 && Date.now() < (patience ??= deadlineIn(PROVISIONING_SECONDS))) {
+      } else if (coming.length > 0 && Date.now() < (provisioningDeadline ??= deadlineIn(PROVISIONING_SECONDS))) {
         const names = coming.slice(0, NAMES_SHOWN).map(({ name }) => name);
         progress(`waiting for Azure to provision ${names.join(", ")}`);
         await sleep(LIST_PAUSE_MS);
@@ -114,7 +114,7 @@ export class PoolRollout {
 
   private async change(needs: readonly Need[]): Promise<void> {
     const running = [...(this.instances?.values() ?? [])].filter(({ state }) => state === "running");
-    const size = Math.min(waveSize(this.pool.maxUnavailable, running.length), MOST_AT_ONCE);
+    const size = Math.min(waveSize(this.pool.maxUnavailable, running.length), MAX_CONCURRENT);
     const progress = this.pool.progressOf();
     for (const queue = [...needs]; queue.length > 0;) {
       const wave = queue.splice(0, this.canariesLeft > 0 ? Math.min(this.canariesLeft, size) : size);
@@ -129,14 +129,14 @@ export class PoolRollout {
   }
 
   /**
-   * Lets all that has begun end, and begins nothing after a failure. An instance that has gone or stopped meanwhile is
+   * After a failure, lets running work finish and starts no more. An instance that has gone or stopped meanwhile is
    * no failure, and has no result.
    */
   private async onEach<Item extends Pick<Need, "instance">, T>(
     items: readonly Item[],
     work: (item: Item) => Promise<T>,
   ): Promise<T[]> {
-    const slots = new Semaphore(MOST_AT_ONCE);
+    const slots = new Semaphore(MAX_CONCURRENT);
     const failures: string[] = [];
     const attempt = async (item: Item): Promise<T[]> => {
       try {

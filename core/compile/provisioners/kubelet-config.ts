@@ -1,4 +1,4 @@
-// kubelet's config file. A flag beats it, so none of ours may be set where the user's config has a value.
+// kubelet's config file. Flags override it, so we must not set a default flag where the user's config has a value.
 import { toYaml } from "../../basics/formats";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { collect, problemIf } from "../../basics/problems";
