@@ -72,7 +72,7 @@ export class RunCommand implements Transport, Machine {
     };
     await scaleSet.putCommand(instance, body, Math.max(1, (deadline - Date.now()) / 1000));
     const answer = await poll(deadlineIn(VIEW_SECONDS), look, () => VIEW_PAUSE_MS);
-    if (!answer) throw new Error(`Azure has shown no result of the command. It last said: ${message}`);
+    if (!answer) throw new Error(`Azure has shown no result of the command. Its last message was: ${message}`);
     return answer;
   }
 

@@ -1,5 +1,5 @@
 // A comparison as a comment on a pull request.
-import { counted } from "../core/compile/impact";
+import { counted } from "../core/basics/words";
 import type { Change } from "./compare";
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for a few lines around it. */

@@ -19,7 +19,7 @@ export async function joinStep(session: Session, state: State, onNewWorker: () =
   const hasWorker = status === "joined" || status === "foreign";
   const changed = changedSince(state.joinedWith, workerSettings(state));
   if (hasWorker && changed.includes("nodeName"))
-    throw new Error("nodeName cannot change on a host that has joined. Destroy the FlexNode, and make it anew.");
+    throw new Error("nodeName cannot change on a host that has joined. Destroy the FlexNode, and create it again.");
   const worker = !hasWorker ? "no" : isRejoinDue(state.cluster?.rejoins, changed) ? "another" : "its";
   return {
     worker,

@@ -99,7 +99,7 @@ export async function update(id: string, olds: Properties, news: Properties): Pr
   await series
     .retireAllBut(state.token, new Date(Date.now() + inputs.gracePeriodHours * HOUR_MS))
     .catch((error: unknown) => {
-      throw partialFailure(new Error(messageOf(error)), id, state, news);
+      throw partialFailure(new Error(maskText(messageOf(error))), id, state, news);
     });
   return { outs: storable(state) };
 }

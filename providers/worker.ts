@@ -30,7 +30,7 @@ const VERSIONS: readonly string[] = [AGENT_VERSION, "contract.kubernetesVersion"
 const ON_THE_NODE: readonly string[] = ["contract.labels", "contract.taints"];
 
 export const WORKER_ADVICE: string =
-  "To give it these, drain its Node, run `aks-flex-node reset` on the host, delete the Node, and run `pulumi up --refresh`. " +
+  "To apply these, drain its Node, run `aks-flex-node reset` on the host, delete the Node, and run `pulumi up --refresh`. " +
   'With `cluster`, labels and taints reach the Node, and `agent.upgrade: "rejoin"` does all this for a new version.';
 
 /** Returns nothing for a host that has no flex config. */

@@ -26,7 +26,7 @@ async function step({ machine, secrets }: Target, name: HoldStep, plan: OwnedPla
   const report = await continueHeld(machine.transport, name, plan);
   if (report.exitCode === EXIT.ok) return;
   if (hasCode(report, "not-held"))
-    throw new Error("The host has given the change up, because it failed or its time ran out.");
+    throw new Error("The host has already rolled the change back, because it failed or was not confirmed in time.");
   const details = describeDetails(withOutputMasked(report, secrets));
   throw report.exitCode === EXIT.mixed ? new UnsettledError(details) : new Error(details);
 }
@@ -62,7 +62,7 @@ async function giveUp(target: Target, plan: OwnedPlan, cause: unknown): Promise<
   const failure = `The change was not confirmed. ${messageOf(cause)}`;
   target.progress("undoing the change, which was not confirmed");
   await undo(target, plan).catch((error: unknown) => {
-    throw new UnsettledError(`${failure}\nIt is not known to have been undone. ${messageOf(error)}`);
+    throw new UnsettledError(`${failure}\nWe could not verify that it was rolled back. ${messageOf(error)}`);
   });
   throw new Error(`${failure}\nThe host has rolled it back, and everything was restored.`);
 }

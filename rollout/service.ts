@@ -26,7 +26,7 @@ export async function drainOrUncordon(
     await work?.();
   } catch (error) {
     await node.uncordon().catch((second: unknown) => Promise.reject(unfinished(node, error, second)));
-    throw new Error(`${messageOf(error)}\nNo file was changed, and the Node is as schedulable as it was before.`);
+    throw new Error(`${messageOf(error)}\nNo file was changed, and we left no cordon on the Node.`);
   }
 }
 

@@ -31,7 +31,8 @@ export const CONFIRM_SECONDS: number = 600;
 
 export function nodeOf({ api, nodeName }: ClusterSettings, host: HostFacts): ClusterNode {
   const name = nodeName?.trim().toLowerCase() ?? host.name;
-  if (name === "") throw new Error("The folder has no etc/hostname to tell which Node it stands for. Set nodeName.");
+  if (name === "")
+    throw new Error("The root folder has no etc/hostname, so its Node's name is not known. Set nodeName.");
   return new ClusterNode(api, name);
 }
 

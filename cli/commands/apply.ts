@@ -87,7 +87,7 @@ export function hotfixApplyCommand(): CommandUnknownOpts {
     .option("--dry-run", DRY_RUN_HELP)
     .option("--json", JSON_HELP)
     .addOption(flag("--image-version <V>", "the image's version, unless the root reports its own"))
-    .option("--custom-image", "leave alone what a custom image keeps for itself")
+    .option("--custom-image", "skip the files that a custom image has its own versions of")
     .action(async (path, flags) => {
       if (flags.imageVersion) imageVersionFlag(flags.imageVersion);
       const source = loadHotfix(path);
@@ -102,7 +102,7 @@ export function hotfixApplyCommand(): CommandUnknownOpts {
       const hotfix = { imageVersion, customImage: flags.customImage ?? false, required: false };
       const report = await runPlan({ ...EMPTY_PLAN, hotfix, sections }, flags);
       if (imageVersion === NO_IMAGE && hasCode(report, "image-unknown"))
-        refuse("the root does not tell its image's version, which a channel needs; pass --image-version");
+        refuse("the root folder does not record its image's version, which a channel needs; pass --image-version");
       show(report, flags);
     });
 }

@@ -38,7 +38,7 @@ export function validateCommand(): CommandUnknownOpts {
     "aks-bootstrap validate node.yaml",
   )
     .argument("<SPEC>")
-    .option("--no-custom-data", "the spec is for FlexNode or apply, so its size is no problem")
+    .option("--no-custom-data", "the spec is for FlexNode or apply, so Azure's size limit does not apply")
     .option("--json", JSON_HELP)
     .action((file, { customData, json }) => {
       if (!json) {

@@ -2,7 +2,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { formatProblem } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import { counted, formatImpact } from "../../core/compile/impact";
+import { counted } from "../../core/basics/words";
+import { formatImpact } from "../../core/compile/impact";
 import type { Impact } from "../../core/compile/impact";
 import { warnOn } from "../errors";
 import { showImpact } from "../impact";

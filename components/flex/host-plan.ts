@@ -33,7 +33,10 @@ export interface ParsedBehaviour {
 
 export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: boolean): void {
   if (provisioner?.kind === "aks")
-    refuse("aks provisions new AKS images only; use flex or custom", ["config", "provisioner"]);
+    refuse("aks provisions new AKS images only. For a running host, use kind: flex or kind: custom", [
+      "config",
+      "provisioner",
+    ]);
   if (contract && !provisioner) {
     refuse(
       'must be named: {kind: "flex", …} for the nspawn worker, or {kind: "custom"} to run kubelet on the host itself',

@@ -41,7 +41,7 @@ export function hostWarnings(
     ...problemIf(
       !hasCluster && compiled.plan.actions.some(({ kind }) => kind === "drain"),
       ["cluster"],
-      "is not set, so a change that asks for a drain or a reboot goes ahead with no drain, under the Node's pods",
+      "is not set, so a change that asks for a drain or a reboot goes ahead with no drain, while the Node's pods are running",
     ),
     ...problemIf(
       provisioner?.kind === "custom" && isUnknownToAks,

@@ -1,5 +1,5 @@
 // Azure never gives custom data back, so a tag says which the scale set has. From it a preview knows what is to change.
-import { counted } from "../../core/compile/impact";
+import { counted } from "../../core/basics/words";
 import type { Compilation } from "../../core/compile/masked";
 import { listingDigest, packageDigest } from "../config/listing";
 import type { LiveScaleSet } from "./live";

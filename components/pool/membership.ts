@@ -135,12 +135,12 @@ function findNetworkGaps(cluster: ClusterFacts, pool: Placement, traits: Traits)
     ...problemIf(
       !isInClusterNetwork(cluster, pool),
       ["subnetId"],
-      "is outside the cluster's virtual network, so the instances cannot use its way out. Give the subnet a NAT gateway, and peer the two networks",
+      "is outside the cluster's virtual network, so the instances cannot use its outbound access. Give the subnet a NAT gateway, and peer the two networks",
     ),
     ...problemIf(
       isInClusterNetwork(cluster, pool) && !isOwnSubnet && !cluster.outboundPoolId,
       ["subnetId"],
-      `may have no way out: the cluster's outbound type is ${cluster.outboundType}, which belongs to its own subnets. Attach the same NAT gateway or route table to this one`,
+      `may have no outbound access: the cluster's outbound type is ${cluster.outboundType}, which is set up only on its own subnets. Attach the same NAT gateway or route table to this subnet`,
     ),
     ...problemIf(
       cluster.podNetwork === "kubenet" && !isOwnSubnet,
@@ -150,7 +150,7 @@ function findNetworkGaps(cluster: ClusterFacts, pool: Placement, traits: Traits)
     ...problemIf(
       plugin && traits.provisioner === "custom",
       ["cluster"],
-      `uses the network plugin ${plugin ?? ""}, which no DaemonSet installs. The image must bring it, or use the aks provisioner`,
+      `uses the network plugin ${plugin ?? ""}, which no DaemonSet installs. Put the plugin on the image, or use the aks provisioner`,
     ),
     ...problemIf(
       cluster.podNetwork === "pod-subnet",

@@ -31,8 +31,8 @@ function findGaps({ cluster, rollout, autoscaling, osDisk }: NodePoolArgs, trait
     ...problemIf(
       !factsOf(cluster) && traits.lacksAksLabel,
       ["cluster"],
-      `${cluster ? "is only a kubeconfig" : "is not set"}, so the instances may lack what an AKS cluster needs of a node: its labels, a way out, and a ` +
-        "resource group where it finds them, without which it deletes their Nodes. Pass what getAksCluster returns",
+      `${cluster ? "is only a kubeconfig" : "is not set"}, so the instances may lack what an AKS cluster needs of a node: its labels, outbound access, and a ` +
+        "resource group in which AKS looks for VMs. AKS deletes a Node whose VM it cannot find. Pass what getAksCluster returns",
     ),
     ...problemIf(
       cluster && !("facts" in cluster) && !rollout,

@@ -16,7 +16,8 @@ const IMAGE = [PROFILE, "storageProfile", "imageReference"];
 const IMAGE_IDS = ["id", "communityGalleryImageId", "sharedGalleryImageId"];
 const SECURITY = [PROFILE, "securityProfile"];
 
-const WAY_OUT = "Put it back, or add a second NodePool under another name, drain this one's nodes, and then remove it";
+const WAY_OUT =
+  "Restore the earlier value, or add a second NodePool under another name, drain this one's nodes, and then remove it";
 
 interface FixedProperty {
   readonly what: string;

@@ -52,7 +52,7 @@ function checkSize(plan: Plan): void {
   if (length <= MAX_PACKED_CHARACTERS) return;
   refuse(
     `cannot send this config, which packs to ${length.toLocaleString("en-US")} characters; a run command takes at most ` +
-      `${MAX_PACKED_CHARACTERS.toLocaleString("en-US")}. A hotfix travels as whole files here, so make it smaller, or let the instances follow a channel`,
+      `${MAX_PACKED_CHARACTERS.toLocaleString("en-US")}. A hotfix is sent as whole files here, so make it smaller, or let the instances follow a channel`,
     ["rollout"],
   );
 }

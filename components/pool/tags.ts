@@ -43,7 +43,10 @@ export function tagsOf(
     return (
       fitting ??
       explained(label, () =>
-        refuse(`come to more than Azure's ${MAX_TAGS}, with one for each label and taint`, ["tags"]),
+        refuse(
+          `are more than the ${MAX_TAGS} that Azure allows. With autoscaling, each label and taint takes one too; use fewer`,
+          ["tags"],
+        ),
       )
     );
   });

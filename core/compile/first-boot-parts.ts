@@ -31,7 +31,9 @@ function provisionerText({ spec: { provisioner }, plan }: CompiledSpec): string 
   const isOther = (field: string): boolean => others.some((other) => `${field}.`.startsWith(`${other}.`));
   const leaves: string[] = [];
   mapTree(file && JSON.parse(file.content.toString()), (value, field) => {
-    if (typeof value !== "object" && !isOther(field.join("."))) leaves.push(JSON.stringify([field, value]));
+    // An empty map or list is a value too: to the controller, an empty map may turn a feature on.
+    const isLeaf = typeof value !== "object" || Object.keys(value ?? {}).length === 0;
+    if (isLeaf && !isOther(field.join("."))) leaves.push(JSON.stringify([field, value]));
     return value;
   });
   return file && leaves.join();

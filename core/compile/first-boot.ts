@@ -36,7 +36,7 @@ export function checkFirstBoot(
           problemIf(
             onChange?.reboot,
             [field, index, "onChange", "reboot"],
-            "is not done at a first boot, so a new node has this in effect only once it has rebooted",
+            "is not done at a first boot, so on a new node this file takes effect only after a later reboot",
           ),
         ),
       ),

@@ -1,6 +1,7 @@
 // What going from one plan to another does to a running node, in words. applier/actions.sh has the same rules.
 import { isDeepStrictEqual } from "node:util";
 import { showMarks } from "../basics/marks";
+import { counted } from "../basics/words";
 import { actionsOnLeaving, mergeActions } from "../plan/actions";
 import { unitsOf } from "../plan/plan";
 import type { Action, Plan, PlanUnit, StreamFile } from "../plan/plan";
@@ -40,10 +41,6 @@ function naming(verb: string, names: readonly string[]): string[] {
   const all = [...new Set(names)];
   const shown = all.length > NAMES_SHOWN + 1 ? [...all.slice(0, NAMES_SHOWN), `${all.length - NAMES_SHOWN} more`] : all;
   return all.length > 0 ? [`${verb} ${inWords(shown)}`] : [];
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function changedPaths(before: readonly StreamFile[], after: readonly StreamFile[]): string[] {
@@ -144,7 +141,7 @@ export function impactOf(before: Plan, after: Plan, situation: Situation): Impac
 }
 
 /** For a config of which too little is known to tell its files. */
-export const UNKNOWN_IMPACT: Impact = { effects: "changes what is not known until the update", notes: [] };
+export const UNKNOWN_IMPACT: Impact = { effects: "makes changes that are not known until the update", notes: [] };
 
 /** `where` is such as "on 20 hosts, in 5 waves". */
 export function formatImpact({ effects, notes }: Impact, where: string): string {

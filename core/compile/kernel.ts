@@ -37,7 +37,7 @@ export const kernel: Contributor = {
     ],
     warnings: Object.entries(sysctls).flatMap(([key, value]) => {
       const needed = KUBELET_SYSCTLS.get(key) ?? value;
-      const message = `will not hold: kubelet sets it to ${needed} when it starts, or with protect-kernel-defaults exits`;
+      const message = `will not hold: kubelet sets it to ${needed} when it starts. With protect-kernel-defaults, kubelet exits instead`;
       return problemIf(contract && needed !== value && !isMarked(value), ["sysctls", key], message);
     }),
   }),

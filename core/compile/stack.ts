@@ -45,7 +45,8 @@ function withBases(layer: Layer, sources: Sources, seen: Set<string>, chain: rea
   const bases = files
     .map((file) => resolve(file))
     .flatMap((file, index) => {
-      if (chain.includes(file)) refuseIn(layer, [index], "leads back to this file; take one of the links out");
+      if (chain.includes(file))
+        refuseIn(layer, [index], "leads back to this file; remove one of the extends entries that form the loop");
       if (seen.has(file)) return [];
       if (seen.add(file).size > MAX_FILES)
         refuseIn(layer, [index], `takes the spec past its limit of ${MAX_FILES} files`);

@@ -86,7 +86,7 @@ function checkUnit(
       ...problemIf(
         provisioner.kind === "flex" && [UNITS.kubelet, "containerd.service"].includes(name),
         at("name"),
-        "is the host's own, and not the one in the worker's machine",
+        "is the host's own unit, and not the one in the worker's machine",
       ),
     ],
   };

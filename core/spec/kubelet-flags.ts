@@ -89,7 +89,9 @@ export function checkFlagsAgainstRelease(
     }
   }
   for (const flag of omitted.filter((name) => !taken.includes(name) && !REMOVED.has(name))) {
-    warnings.push(problemWith(flag, `takes no default out, because it is not a flag that we know; ${nearest(flag)}`));
+    warnings.push(
+      problemWith(flag, `removes no default flag, because it is not a flag that we know; ${nearest(flag)}`),
+    );
   }
   return { problems, warnings };
 }

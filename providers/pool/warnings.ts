@@ -8,7 +8,7 @@ import { outputsOf, readParts } from "./state";
 import type { PoolInputs, PoolState } from "./state";
 
 const NAMES_SHOWN = 5;
-const DISKS_ARE_LOST = "What is on their OS disks is lost.";
+const DISKS_ARE_LOST = "All data on their OS disks will be lost.";
 
 export function labelOf({ pool }: Pick<PoolInputs, "pool">): string {
   return `NodePool "${pool}"`;

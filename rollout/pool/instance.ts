@@ -30,8 +30,8 @@ export interface Need {
 }
 
 const NO_RECORD =
-  "its custom data is from an earlier release, which kept no record of a first boot. What it booted with counts as " +
-  "the image's own, so such a file stays when it leaves the config. Reimage or replace the instance to be rid of one.";
+  "its custom data is from an earlier release, which kept no record of a first boot. The files that it booted with count as " +
+  "the image's own, so they stay when you take them out of the config. To remove them, reimage or replace the instance.";
 
 function warnOf({ warn }: InstanceTarget, { lines }: Report, skipped: readonly string[]): void {
   const notable = lines.filter(({ action }) => action === "warning" || action === "skipped" || action === "ignored");

@@ -87,5 +87,11 @@ describe("what counts only at a first boot", () => {
         [[], ["provisioner"], ["cloudConfig"]],
       );
     });
+
+    it(`is also an empty map in extraConfig, with ${provisioner.kind}`, () => {
+      const partsWith = (extraConfig) =>
+        firstBootParts(compile({ distro: "ubuntu", provisioner: { ...provisioner, extraConfig }, contract }));
+      assert.deepEqual(changedParts(partsWith({}), partsWith({ feature: {} })), ["provisioner"]);
+    });
   }
 });

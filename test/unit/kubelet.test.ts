@@ -42,7 +42,7 @@ describe("a kubelet flag", () => {
     const { kubeletFlags, omittedKubeletFlags } = parse(filesOf(spec)["/etc/aks-bootstrap/bootstrap.yaml"].content);
     assert.deepEqual([kubeletFlags, omittedKubeletFlags], [{}, ["cluster-domain"]]);
     assert.match(environment(withLine('cluster-domain: "null"')), /--cluster-domain=null /);
-    assert.match(warningsOf(withLine("cluster-domian: null")).join(), /takes no default out.*"cluster-domain"/);
+    assert.match(warningsOf(withLine("cluster-domian: null")).join(), /removes no default flag.*"cluster-domain"/);
   });
 
   it("is refused when it is left empty, and may be empty text only where kubelet takes that", () => {

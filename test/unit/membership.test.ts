@@ -24,7 +24,7 @@ describe("a pool's membership of a cluster", () => {
     { given: { subnetId: OTHER_NETWORK }, warning: /outside the cluster's virtual network/ },
     {
       given: { subnetId: OTHER_SUBNET, cluster: managedCluster({ outboundType: "userDefinedRouting" }) },
-      warning: /may have no way out/,
+      warning: /may have no outbound access/,
     },
     { given: { subnetId: OTHER_SUBNET, cluster: managedCluster(KUBENET) }, warning: /needs the cluster's route table/ },
     { given: { cluster: managedCluster(KUBENET) }, warning: /kubenet, which no DaemonSet installs/ },

@@ -125,13 +125,13 @@ describe("the flex provisioner", () => {
       warning: new RegExp(`${flag}: .*does not pass it on`),
     })),
     { spec: edge({}, { extraConfig: { node: { maxPods: 5 } } }), warning: /node.maxPods: .*does not pass it on/ },
-    { spec: edge({ kubeletFlags: { "cluster-domain": null } }), warning: /takes nothing out/ },
+    { spec: edge({ kubeletFlags: { "cluster-domain": null } }), warning: /has no effect, because the flex agent/ },
     {
       spec: edge({ labels: { "kubernetes.azure.com/managed": "true" } }),
       warning: /managed"\]: is a label that the flex agent owns/,
     },
     { spec: withFile("/etc/containerd/certs.d/docker.io/hosts.toml"), warning: /is written on the host/ },
-    { spec: withFile("/etc/systemd/system/systemd-nspawn@kube1.service.d/a.conf"), warning: /fails its preflight/ },
+    { spec: withFile("/etc/systemd/system/systemd-nspawn@kube1.service.d/a.conf"), warning: /preflight fails/ },
   ]) {
     it(`warns with ${warning.source.replaceAll("\\", "")}`, () => assert.match(warningsOf(spec).join("\n"), warning));
   }

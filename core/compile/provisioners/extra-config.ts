@@ -8,6 +8,7 @@ export function findOverlaps(
   path: FieldPath = ["provisioner", "extraConfig"],
 ): Problem[] {
   if (typed === undefined || extra === undefined) return [];
-  if (!isRecord(typed) || !isRecord(extra)) return [{ path, message: "is set from the spec's own fields; use those" }];
+  if (!isRecord(typed) || !isRecord(extra))
+    return [{ path, message: "is set from the spec's own fields; take it out of extraConfig, and use those" }];
   return Object.entries(typed).flatMap(([key, value]) => findOverlaps(value, extra[key], [...path, key]));
 }

@@ -37,7 +37,7 @@ function checkFile({ path }: FileSpec, index: number): Problem[] {
     ...problemIf(
       MACHINE_FILES.test(path),
       field,
-      "is in a folder of the flex agent's, which fails its preflight and is deleted at each repave; " +
+      "is in a folder of the flex agent's. The agent's preflight fails if that folder exists, and each repave deletes it; " +
         "put a machine's drop-ins under /usr/local/lib/systemd/system",
     ),
   ];
@@ -56,7 +56,7 @@ export function findUnreachable(contract: Contract, flex: FlexProvisioner, files
     ]),
     ...(contract.omittedKubeletFlags ?? []).map((flag) => ({
       path: ["contract", "kubeletFlags", flag],
-      message: "takes nothing out, because the flex agent chooses kubelet's flags itself",
+      message: "has no effect, because the flex agent chooses kubelet's flags itself",
     })),
     ...AGENT_LABELS.flatMap((label) =>
       problemIf(
