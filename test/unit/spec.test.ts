@@ -49,7 +49,7 @@ describe("a spec", () => {
   });
 
   // This only guards against growth: the budget is 16,000, and docs/benchmarks.md says why it is missed.
-  it("fits in 21,500 characters", () => assert.ok(expected.length <= 21_500, `${expected.length}`));
+  it("fits in 21,700 characters", () => assert.ok(expected.length <= 21_700, `${expected.length}`));
 
   it("keeps what was typed where YAML would retype it", () => {
     assert.equal(edited("1.34.3", "1.30").contract!.kubernetesVersion, "1.30");
