@@ -1,4 +1,4 @@
-// Where a scale set is, and the token that lets us at it.
+// A scale set's address in Azure, and the access token for it.
 import { z } from "zod";
 import { whyPeerIsMissing } from "../core/basics/peers";
 import { refuse } from "../core/basics/problems";

@@ -33,7 +33,7 @@ export function unpackResult(packed: string): ScriptResult {
   return { exitCode: Number(code), stdout: stdout.join("\n"), stderr: Buffer.from(stderr, "base64").toString() };
 }
 
-/** One command of a run. It starts the run if it has `input`, and asks for the result from `offset` on. */
+/** One command of a run. With `input` it starts the run. It returns the run's result from `offset` on. */
 export class Command {
   private readonly nonce: string = randomBytes(8).toString("hex");
   private readonly pad: string = randomBytes((PIECE_CHARACTERS * 3) / 4).toString("base64");

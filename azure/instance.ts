@@ -23,7 +23,7 @@ export function imageName(image: ImageReference = {}): string {
   return name.toLowerCase().replace(/(\/versions)?\/(latest)?$/, "");
 }
 
-/** An instance that has the latest model has its image, however Azure spells that. */
+/** An instance on the latest model has the model's image, even if Azure spells the reference differently. */
 export function hasImage({ image, hasLatestModel }: Instance, wanted: string): boolean {
   return hasLatestModel || `${image}/`.startsWith(`${wanted}/`);
 }

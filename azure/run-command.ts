@@ -20,7 +20,7 @@ function lost(reason: string): ScriptResult {
   return { exitCode: undefined, stdout: "", stderr: reason };
 }
 
-/** Each run is a connection of its own, so this is the machine too. */
+/** There is no connection to keep or reopen, so one object is both the transport and the machine. */
 export class RunCommand implements Transport, Machine {
   readonly root: undefined = undefined;
   readonly transport: Transport = this;

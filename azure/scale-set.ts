@@ -10,11 +10,11 @@ import type { Instance } from "./instance";
 
 const SCALE_SET_ID =
   /^\/subscriptions\/([^/]+)\/resourceGroups\/([^/]+)\/providers\/Microsoft\.Compute\/virtualMachineScaleSets\/([^/]+)$/i;
-/** One name, so that a command that a killed update has left is replaced by the next. */
+/** The name is fixed, so the next update replaces a command that a killed update left behind. */
 const COMMAND_NAME = "aks-bootstrap";
 /** A subscription gets 500 writes a minute. This leaves a fifth to the cloud provider and the autoscaler. */
 const WRITE_GAP_MS = 150;
-/** A request that is throttled all the same is tried again when Azure says. */
+/** If Azure throttles a request anyway, it is retried after the time that Azure gives. */
 const RETRIES = 30;
 /** Azure allows 15 polls a minute, and its own `Retry-After` comes first. */
 const POLL_MS = 5000;

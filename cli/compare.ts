@@ -84,7 +84,7 @@ function entriesOf(side: Side, isFull: boolean, mask: Masker, secretPaths: Reado
   return new Map([[SETTINGS, { text: settings(mask), identity: settings(String) }], ...files]);
 }
 
-/** Where only one side has a hotfix, the other has the image's file, and not none. */
+/** If only one side has a hotfix for a file, the other side is the image's file, not a missing one. */
 function patchOf(path: string, a: Entry | undefined, b: Entry | undefined): string {
   const againstImage = (hunks: string): string => `--- ${path}\tthe image's\n+++ ${path}\tthe hotfix's\n${hunks}`;
   if (!a && b?.hunks) return againstImage(b.hunks);

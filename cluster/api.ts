@@ -29,7 +29,7 @@ const REQUEST_SECONDS = 30;
 /** Long enough for an API server to restart behind its load balancer. */
 const RETRY_SECONDS = 10;
 const UNAVAILABLE: readonly number[] = [502, 503, 504];
-/** A certificate that is not trusted, or a plugin that is not installed, will not get better. */
+/** Errors that a retry cannot mend, such as an untrusted certificate or a missing plugin. */
 const NETWORK_CODES = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|EAI_AGAIN|ERR_STREAM)/;
 
 const statusSchema = z.object({
@@ -41,7 +41,7 @@ const statusSchema = z.object({
 
 export type Cause = z.output<typeof statusSchema>["details"]["causes"][number];
 
-/** The API server answered, and said no. */
+/** The API server answered with an error. */
 export class ApiError extends Error {
   constructor(
     message: string,
@@ -52,7 +52,7 @@ export class ApiError extends Error {
   }
 }
 
-/** The API server did not answer, and may yet. */
+/** The API server did not answer. A retry may succeed. */
 export class ApiUnreachableError extends Error {}
 
 export function hasStatus(error: unknown, status: number): error is ApiError {

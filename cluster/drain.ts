@@ -8,7 +8,7 @@ import { choosePods, isOverdue, listPods, nameOf } from "./drain-rules";
 import type { ClusterNode } from "./node";
 import { isSilent } from "./ready";
 
-/** A pod on its way out. */
+/** A pod that is being evicted. */
 interface Leaving {
   readonly pod: Pod;
   /** Why it has not been evicted. Absent once it has. */
@@ -19,7 +19,7 @@ interface Leaving {
 const RETRY_SECONDS = 5;
 const PODS_SHOWN = 3;
 
-/** Returns what stands in the way for now, if anything does. */
+/** Returns what blocks the eviction for now, if anything does. */
 async function evict(api: Api, pod: Pod, options: DrainOptions): Promise<string | undefined> {
   const { namespace = "", name = "", uid } = pod.metadata ?? {};
   // A StatefulSet gives a new pod the same name, and that one must be left alone.

@@ -27,7 +27,7 @@ export interface NodeStatus {
 
 const PAGE_SIZE = 200;
 
-/** Without `hotfix`, the Node keeps what its first boot has said of one. */
+/** If `hotfix` is not given, the Node keeps the hotfix annotation from its first boot. */
 export function statusPatch(node: Node, config: string, hotfix: HotfixRecord | undefined): NodePatch | undefined {
   const annotations = {
     [ANNOTATIONS.config]: config,

@@ -5,7 +5,7 @@ import { hasStatus } from "./api";
 import type { Api, Secret } from "./api";
 
 const NAMESPACE = "kube-system";
-/** By this label, a token is found even if the update that made it was killed before it could say so. */
+/** This label finds a token even if the update that created it was killed before storing it. */
 const SERIES_LABEL = "aks-bootstrap/token-series";
 
 /** A create is repeated when its answer is lost. */

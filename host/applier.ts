@@ -57,7 +57,10 @@ export function continueHeld(transport: Transport, step: HoldStep, plan: Plan): 
   return runApplier(transport, step, { ...EMPTY_PLAN, hold, healthCheck, lockTimeoutSeconds });
 }
 
-/** The plan that gives back what `plan` has claimed. Its actions then run on the host's own files, but start no unit. */
+/**
+ * The plan that restores everything that `plan` has claimed. Its actions run on the restored files, but start no
+ * unit.
+ */
 export function releasePlan(plan: OwnedPlan): OwnedPlan {
   const restarts = plan.actions.filter(({ kind, paths }) => kind === "restart" && !paths);
   return {

@@ -17,7 +17,7 @@ export interface InstanceFacts {
   readonly former: Plan;
 }
 
-/** The probe rides with the dry run, because every command counts against Azure's limits. */
+/** The probe is sent with the dry run, because every command counts against Azure's limits. */
 export async function inspectInstance(transport: Transport, plan: Plan): Promise<InstanceFacts> {
   let stdout = "";
   const probing: Transport = {

@@ -5,7 +5,7 @@ import { describeFailure } from "../core/preview/report";
 import { maskFragments } from "../core/preview/secrets";
 import { UnsettledError } from "./errors";
 
-/** All that must not show in what the host prints. Finding them takes time, so that waits for a failure. */
+/** The secrets to mask in the host's output. Finding them takes time, so it is done only after a failure. */
 export type Secrets = () => string[];
 
 const CLAIM_ADVICE =

@@ -35,7 +35,10 @@ function impactOnHost(state: State | undefined, news: Properties, draft: string)
   });
 }
 
-/** Leaves it for the program, which sums up a fleet's hosts in one line. `state` is absent for a new host. */
+/**
+ * Leaves the impact in a file for the program, which sums up a fleet's hosts in one line. `state` is absent for a new
+ * host.
+ */
 export function reportImpact(state: State | undefined, news: Properties): void {
   if (news.unreachable !== true) leaveImpact(news, (draft) => impactOnHost(state, news, draft));
 }

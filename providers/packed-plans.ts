@@ -17,7 +17,7 @@ export const unpackPlan: (packed: string) => Plan = memoiseLatest((packed) =>
   decodePlan(gunzip(Buffer.from(packed, "base64"), MAX_STREAM_BYTES).toString("latin1")),
 );
 
-/** It is the same for a plan and for its outline. */
+/** A plan and its outline have the same digest. */
 export function digestOfPlan(plan: Plan): string {
   return sha256(encodePlan(outlineOf(plan)));
 }

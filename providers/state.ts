@@ -163,7 +163,10 @@ export function showsSecret(olds: Properties, { plan, redact }: Inputs): boolean
   return files.some((text) => mask(text) !== text);
 }
 
-/** Whether an update has only to store a new way into the same cluster, or how many of a fleet's hosts go at once. */
+/**
+ * Whether an update only has to store new credentials for the same cluster, or how many of a fleet's hosts are
+ * removed at once.
+ */
 export function isOnlyToStore(olds: Properties, news: Properties): boolean {
   const [state, { cluster }] = [readState(olds), readInputs(news)];
   if (!state.cluster || !cluster || state.isUnsettled || state.drifted.length > 0) return false;

@@ -1,4 +1,4 @@
-// What a provider has to say besides its result. The engine shows what it prints.
+// A provider's warnings and progress messages. The engine shows what it prints.
 import { NODE_PATHS } from "../core/basics/node-paths";
 import type { Progress } from "../core/basics/poll";
 import { fieldAt } from "../core/basics/tree";
@@ -47,7 +47,7 @@ export function warnOfReport(inputs: Inputs, { lines }: Report): void {
   );
 }
 
-/** A delete has no outputs to put these in. */
+/** A delete has no outputs, so it reports what it skipped as warnings. */
 export function warnOfSkipped(inputs: Inputs, { lines }: Report): void {
   for (const line of lines) if (line.action === "skipped") warn(inputs, formatLine(line));
 }
@@ -56,7 +56,7 @@ export function hasOtherRoot(state: State, inputs: Inputs): boolean {
   return fieldAt(state.connection, "root") !== fieldAt(inputs.connection, "root");
 }
 
-/** What an update will leave undone. */
+/** Warns of changes that an update cannot apply. */
 export function warnOfUpdate(state: State, inputs: Inputs): void {
   if (hasOtherRoot(state, inputs)) warn(inputs, ROOT_ADVICE);
   if (state.drifted.includes(NODE_PATHS.flexJoined)) return;

@@ -5,7 +5,7 @@ import { fieldAt } from "../core/basics/tree";
 import { unpackPlan } from "./packed-plans";
 import type { Inputs, State } from "./state";
 
-/** By the user's name for each, a digest of its value. */
+/** A digest of each setting's value, by the setting's name in the spec. */
 export type WorkerSettings = Readonly<Record<string, string>>;
 
 /** Each with its place in the agent's config. The token is not among them, since a joined kubelet has no use for it. */

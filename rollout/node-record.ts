@@ -1,4 +1,4 @@
-// What a Node is told of a change: its labels and taints, and which config and hotfix it has.
+// Updates a Node after a change: its labels and taints, and which config and hotfix it has.
 import type { Node } from "../cluster/api";
 import { adoptionPatch, planLabelChange, presentOn } from "../cluster/labels";
 import type { ClusterNode } from "../cluster/node";
@@ -25,7 +25,7 @@ export async function adoptLabels(node: ClusterNode, plan: Plan, former: Plan | 
   if (wanted) await node.update("annotate", (live) => adoptionPatch(live, registered ?? presentOn(live, wanted)));
 }
 
-/** Returns the labels and taints that were left as someone else wants them. */
+/** Returns the labels and taints that were not changed, because someone else has set them. */
 export async function recordChange(
   node: ClusterNode,
   plan: Plan,

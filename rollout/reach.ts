@@ -1,4 +1,4 @@
-// Getting back to a host that may be rebooting, or may have locked us out.
+// Reconnects to a host that may be rebooting, or may have locked us out.
 import { deadlineIn, poll } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
 import { OutOfReachError } from "../host/errors";

@@ -1,4 +1,4 @@
-// Gives a host back. If its kubelet goes with it, so does its Node.
+// Restores a host's own files. If that removes its kubelet, its Node is deleted too.
 import { UNITS } from "../core/basics/node-paths";
 import type { OwnedPlan } from "../core/plan/plan";
 import type { Report } from "../core/plan/report";

@@ -1,4 +1,4 @@
-// The way back from a change that was applied, and not confirmed.
+// Rolls back a change that was applied and not confirmed.
 import { deadlineIn } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
 import type { OwnedPlan } from "../core/plan/plan";

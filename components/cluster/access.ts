@@ -5,7 +5,7 @@ import { isRecord } from "../../core/basics/tree";
 import { accessOf } from "../../core/cluster/access";
 import { explained } from "../errors";
 
-/** A way into a Kubernetes cluster: what `getAksCluster` returns, or `{ kubeconfig }` for any other. */
+/** Access to a Kubernetes cluster: what `getAksCluster` returns, or `{ kubeconfig }` for any other cluster. */
 export interface ClusterAccess {
   /** The text of a kubeconfig, whose current context is used. Always treated as a secret. */
   readonly kubeconfig: pulumi.Input<string>;

@@ -14,7 +14,7 @@ export interface GetAksClusterArgs {
   readonly name: pulumi.Input<string>;
 }
 
-/** All of a contract but the token. Spread it into a `NodeConfig`'s `contract`. None of it is secret. */
+/** Every field of a contract except the token. Spread it into a `NodeConfig`'s `contract`. None of it is secret. */
 export interface AksClusterContract {
   /** The API server's URL. */
   readonly apiServer: pulumi.Output<string>;
@@ -28,19 +28,19 @@ export interface AksClusterContract {
   readonly labels: pulumi.Output<Record<string, string>>;
 }
 
-/** An AKS cluster, as its nodes need to know it. */
+/** The facts about an AKS cluster that its nodes need. */
 export interface AksCluster {
   /** The cluster's resource id, which the `flex` provisioner needs. */
   readonly id: pulumi.Output<string>;
   /** The cluster's Azure region. */
   readonly location: pulumi.Output<string>;
-  /** What a node needs in order to join, but for the token. */
+  /** What a node needs in order to join, except the token. */
   readonly contract: AksClusterContract;
   /** The kubeconfig that `az aks get-credentials` gives. It is a secret. */
   readonly kubeconfig: pulumi.Output<string>;
   /** The resource group in which AKS keeps the cluster's nodes, and looks for them. */
   readonly nodeResourceGroup: pulumi.Output<string>;
-  /** The load balancer pool through which nodes reach the internet, if that is how they do. */
+  /** The load balancer pool through which nodes reach the internet, if they use one. */
   readonly outboundPoolId: pulumi.Output<string | undefined>;
   /** The identity that nodes pull images with. A cluster with a service principal has none. */
   readonly kubeletIdentity: pulumi.Output<KubeletIdentity | undefined>;

@@ -38,7 +38,7 @@ function listFile(file: PlanFile, hunks: string | undefined, compilation: Compil
   return { about: isUnended ? `${mode}, no newline at the end` : mode, text };
 }
 
-/** A value with several lines has its name on each. */
+/** Each line of a multi-line value gets the value's name in front. */
 function listValues(name: string, values: Texts): Listing {
   const lines = Object.entries(values).map(([key, value]) => `${value.trimEnd().replace(/^/gm, `${key}: `)}\n`);
   return lines.length > 0 ? { [name]: { text: lines.join("") } } : {};

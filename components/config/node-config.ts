@@ -15,7 +15,7 @@ import { showFiles } from "./views";
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };
 
-/** What `extend` lays over a config: any part of a spec, where `null` takes out what the config has set. */
+/** The arguments of `extend`: any part of a spec. A `null` removes a value that the base config has set. */
 export type NodeConfigLayer = { readonly [Key in keyof SpecLayer]: Field<SpecLayer[Key]> };
 
 /** @internal */

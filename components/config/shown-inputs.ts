@@ -14,7 +14,7 @@ import type { Listing } from "./listing";
 /** Release 0.1 had the last three. */
 export const HIDDEN_INPUTS: readonly string[] = ["files", "modes", "firstBoot", "secrets"];
 
-/** It also keeps Pulumi from taking the text for YAML, which it would show field by field. */
+/** A heading. It also stops Pulumi from parsing the text as YAML and showing it field by field. */
 const FIRST_LINE = "Each line of the node's files and settings\n";
 
 function asLines(listing: Listing): string {

@@ -21,7 +21,7 @@ export interface FleetHost extends FlexHost {
 
 /** The arguments of a `FlexFleet`. */
 export type FlexFleetArgs = FlexSharedArgs & {
-  /** The hosts by name, in the order that a change reaches them: each a connection, or a host with more to say. */
+  /** The hosts by name, in the order that a change reaches them: each a connection, or an object with `connection` and the host's own settings. */
   readonly hosts: Readonly<Record<string, FlexConnection | FleetHost>>;
   /**
    * How many of the first hosts must take a change before any other gets it.

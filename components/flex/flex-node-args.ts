@@ -27,12 +27,12 @@ export const behaviourSchema = fields({
   healthCheck: healthCheckSchema.optional(),
   /**
    * How a Node is drained, by kubectl's rules. It needs `cluster`.
-   * @default pods that would lose data, or never come back, stop the drain
+   * @default the drain fails if a pod would lose its local data, or has no controller
    */
   drain: drainSchema.optional(),
   /**
-   * How long a change gets to reboot the host, pass its health check and have the Node Ready. Then the host undoes it.
-   * It counts with `cluster`, and for a change that reboots.
+   * The time limit for a change to reboot the host, pass its health check and have the Node Ready. If it runs out, the
+   * host undoes the change. It applies to every change with `cluster`, and otherwise only to one that reboots.
    * @default 600
    */
   confirmTimeoutSeconds: seconds().optional(),
@@ -102,7 +102,7 @@ export type FlexSharedArgs = { readonly [Key in keyof BehaviourInput]: Field<Beh
   readonly config: NodeConfig;
   /**
    * The cluster of the host's Node, which is then drained, waited for and labelled. It needs `@kubernetes/client-node`.
-   * @default the cluster is never asked
+   * @default the cluster is not contacted
    */
   readonly cluster?: ClusterAccess;
   /** @internal */
@@ -132,7 +132,7 @@ export interface FlexHost {
    */
   readonly taints?: Field<ContractInput["taints"]>;
   /**
-   * Never connect: changes wait until this is unset, and destroying only forgets the host, without a reset.
+   * If true, the host is never contacted. Changes wait until this is unset, and a destroy only removes it from state.
    * It takes effect once `pulumi up` has stored it.
    * @default false
    */

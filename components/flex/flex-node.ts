@@ -41,7 +41,7 @@ function requireSsh(connection: Connection): SshConnection {
   return "host" in connection ? connection : refuse("needs an SSH connection", ["agent"]);
 }
 
-/** Brings a running host to a `NodeConfig`, all or nothing, and gives its own files back when destroyed. */
+/** Applies a `NodeConfig` to a running host, all or nothing. Destroying it restores the host's own files. */
 export class FlexNode extends pulumi.ComponentResource {
   /** The paths that the last change wrote, restored or removed. */
   readonly changed: pulumi.Output<string[]>;

@@ -23,7 +23,7 @@ import type { Resolved } from "../inputs";
 import { behaviourSchema } from "./flex-node-args";
 import type { Behaviour } from "./flex-node-args";
 
-/** A `FlexNode`'s own arguments, as they are and as people are shown them. */
+/** A `FlexNode`'s own arguments, both with their real values and with secrets masked. */
 export interface ParsedBehaviour {
   readonly actual: Behaviour;
   readonly masked: Behaviour;
@@ -69,7 +69,10 @@ export function parseBehaviour({ value, secretPaths }: Resolved, hasCluster: boo
   };
 }
 
-/** By its path on the node, where each large `source` file lies. One with a secret in it has to be stored, to be masked. */
+/**
+ * Maps each large `source` file's path on the node to its local path. A file that holds a secret is left out, because
+ * it must be stored to be masked later.
+ */
 function largeSources({ spec, plan }: CompiledSpec): Texts {
   const isLarge = (file: PlanFile): boolean => file.content.length > LARGE_FILE_BYTES && !isNeededLater(file);
   const large = new Set(plan.files.filter(isLarge).map(({ path }) => path));

@@ -8,7 +8,7 @@ import { maskerOf } from "../config/views";
 import type { Texts } from "../config/views";
 import type { ParsedBehaviour } from "./host-plan";
 
-/** As kubectl writes them, with a `-` after one that is taken out. */
+/** Lists what `own` adds and removes. As in kubectl, a trailing `-` marks a removal. */
 function additions(shared: readonly string[], own: readonly string[]): string {
   const nameOf = (item: string): string => item.replace(/=.*/s, "");
   const removed = shared.map(nameOf).filter((name) => !own.map(nameOf).includes(name));

@@ -1,4 +1,4 @@
-// What a FlexNode is asked to do, and will not have the effect that it seems to.
+// Warnings about a FlexNode's arguments that will not have the effect that they seem to have.
 import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
 import type { CompiledSpec } from "../../core/compile/compile";
 import { findFirstBootOnly } from "../../core/compile/first-boot";

@@ -1,4 +1,4 @@
-// Living with an autoscaler: the tags that it reads, and the capacity that it sets.
+// Works with a cluster autoscaler: writes the tags that it reads, and keeps the capacity that it sets.
 import { refuse } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
 import type { Contract } from "../../core/spec/contract";

@@ -1,4 +1,4 @@
-// Azure never gives custom data back, so a tag says which the scale set has. From it a preview knows what is to change.
+// Azure never returns custom data, so a tag records its digests. A preview reads the tag to tell what will change.
 import { counted } from "../../core/basics/words";
 import type { Compilation } from "../../core/compile/masked";
 import { listingDigest, packageDigest } from "../config/listing";
@@ -12,7 +12,7 @@ export function bootTagOf(compilation: Compilation): string {
   return `config ${listingDigest(compilation)}, applier ${packageDigest(compilation)}`;
 }
 
-/** With a rollout, that has a line of its own for a changed config. */
+/** If the pool has a rollout, a changed config gets no line here, because the rollout prints its own. */
 export function impactOfCustomData(wanted: string, live: LiveScaleSet | undefined, hasRollout: boolean): string[] {
   const had = live?.tags?.[BOOT_TAG];
   const hasNoRoom = had === undefined && Object.keys(live?.tags ?? {}).length >= MAX_TAGS;

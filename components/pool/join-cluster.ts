@@ -18,7 +18,7 @@ function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Reso
     .then(({ resourceGuid }) => resourceGuid);
 }
 
-/** Asks Azure what the cluster's facts leave open, and works out the pool's membership. */
+/** Looks up in Azure what the cluster's facts do not include, and works out the pool's membership. */
 export function joinCluster(
   label: string,
   facts: pulumi.Output<ClusterFacts>,

@@ -79,7 +79,7 @@ function contractLayer(cluster: ClusterFacts, pool: Placement, traits: Traits): 
   };
 }
 
-/** Elsewhere a DaemonSet of the cluster's installs the plugin. */
+/** With any other pod network, one of the cluster's DaemonSets installs the plugin. */
 function pluginOnImage({ podNetwork, usesCilium }: ClusterFacts): "azure" | "kubenet" | undefined {
   if (podNetwork === "kubenet") return "kubenet";
   return podNetwork === "node-subnet" && !usesCilium ? "azure" : undefined;

@@ -42,7 +42,7 @@ function userDataOf({ contract }: Spec, includeToken: boolean | undefined): stri
   return contractFile({ ...contract, bootstrapToken }).content.toString("base64");
 }
 
-/** The user's interfaces, or else ours, in the cluster's pools. */
+/** The user's network interfaces, or else ours, added to the cluster's load balancer pools. */
 function askedInterfaces({ label, args, traits, membership }: Pool): pulumi.Output<NetworkInterface[]> {
   const { subnetId, acceleratedNetworking, loadBalancerBackendPoolIds: backendPoolIds } = args;
   const options = { subnetId, acceleratedNetworking, backendPoolIds };

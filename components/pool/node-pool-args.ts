@@ -38,8 +38,8 @@ export interface NodePoolArgs {
   /** What each instance is given at its first boot. */
   readonly config: NodeConfig;
   /**
-   * The AKS cluster to join, from `getAksCluster`. The instances then get its labels, a providerID, its way out and
-   * kubelet's identity, and AKS can find them. What the pool cannot arrange is a warning. For any other cluster,
+   * The AKS cluster to join, from `getAksCluster`. The instances then get its labels, a providerID, outbound access and
+   * kubelet's identity, and AKS can find them. The pool warns of anything that it cannot set up. For any other cluster,
    * `{ kubeconfig }` lets `rollout` drain, wait for and label the Nodes.
    * @default all of that is yours to arrange
    */
@@ -140,7 +140,7 @@ export interface NodePoolArgs {
   readonly reportFirstBoot?: boolean;
   /**
    * The instances' managed identities.
-   * @default none, but for the kubelet identity of `cluster`
+   * @default only the kubelet identity of `cluster`
    */
   readonly identity?: {
     /**
@@ -161,7 +161,7 @@ export interface NodePoolArgs {
   readonly acceleratedNetworking?: Input<boolean>;
   /**
    * The load balancer backend pools to join. Those that the cloud provider adds for Services are kept.
-   * @default none, but for the outbound pool of `cluster`
+   * @default only the outbound pool of `cluster`
    */
   readonly loadBalancerBackendPoolIds?: Input<Input<string>[]>;
   /**

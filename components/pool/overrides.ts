@@ -3,7 +3,7 @@ import { formatField, refuse } from "../../core/basics/problems";
 import type { FieldPath } from "../../core/basics/problems";
 import { isList, isRecord } from "../../core/basics/tree";
 
-/** Setting these behind the pool's back would break what it promises. */
+/** Overriding these would break the pool's guarantees. */
 const OWNED: Readonly<Record<string, string>> = {
   vmScaleSetName: "name",
   resourceGroupName: "resourceGroupName",

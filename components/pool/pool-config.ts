@@ -1,4 +1,4 @@
-// A NodeConfig, with what its pool and the pool's cluster know beneath it.
+// A NodeConfig, with defaults from its pool and the pool's cluster as lower layers.
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/basics/problems";
 import { isMarked, UNKNOWN } from "../../core/basics/marks";
@@ -39,7 +39,7 @@ function provisionerLayer({ vmSize }: AksProvisioner, pool: unknown): unknown {
   return { provisioner: mergeDeep(subnet, fieldAt(pool, "facts")) };
 }
 
-/** A layer that is not known yet says nothing, and the custom data then stays unknown. */
+/** If the layer is not known yet, it sets nothing, and the custom data stays unknown. */
 function layersBeneath(label: string, aks: AksProvisioner | undefined, pool: Resolved): Resolved[] {
   return [aks ? provisionerLayer(aks, pool.value) : {}, fieldAt(pool.value, "clusterLayer")].map((value) =>
     setBy(label, { value: isRecord(value) ? value : {}, secretPaths: [], known: pool.known }),

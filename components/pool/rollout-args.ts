@@ -18,23 +18,24 @@ export const rolloutSchema = fields({
    */
   maxUnavailable: z.union([z.number(), z.string()]).default(1),
   /**
-   * Runs on an instance after a change, which is rolled back if it fails; and after a reimage.
+   * Runs on an instance after a change and after a reimage. If it fails, a change is rolled back.
    * @default none
    */
   healthCheck: healthCheckSchema.optional(),
   /**
-   * Whether to drain and reimage an instance for what nothing else can bring: the image, the `aks` or `flex`
+   * Whether to drain and reimage an instance for a change that cannot be made in place: the image, the `aks` or `flex`
    * provisioner's config, `cloudConfig` and `ignition`. It needs `cluster`.
    * @default false: nothing is ever reimaged
    */
   reimage: z.boolean().default(false),
   /**
    * How a Node is drained, by kubectl's rules. It needs `cluster`.
-   * @default pods that would lose data, or never come back, stop the drain
+   * @default the drain fails if a pod would lose its local data, or has no controller
    */
   drain: drainSchema.optional(),
   /**
-   * How long a change gets to reboot an instance, pass its health check and have the Node Ready. Then the instance undoes it.
+   * The time limit for a change to reboot an instance, pass its health check and have the Node Ready. If it runs out,
+   * the instance undoes the change.
    * @default 600
    */
   confirmTimeoutSeconds: seconds().default(CONFIRM_SECONDS),

@@ -23,7 +23,7 @@ import type { Resolved } from "../inputs";
 import { rolloutSchema } from "./rollout-args";
 import type { Rollout } from "./rollout-args";
 
-/** `rollout`, as it is and as people are shown it. */
+/** The `rollout` argument, both with its real values and with secrets masked. */
 export interface ParsedRollout {
   readonly actual: Rollout;
   readonly masked: Rollout;

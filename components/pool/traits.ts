@@ -25,7 +25,7 @@ export interface Traits {
   readonly isUnmanaged: boolean;
 }
 
-/** A value that is secret or not known yet is no number, and then the default has to do. */
+/** A secret or unknown value cannot be read as a number, so the default is used. */
 function numberOr(value: unknown, fallback: number): number {
   return /^\d+$/.test(String(value)) ? Number(value) : fallback;
 }

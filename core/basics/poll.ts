@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Tells the user what is being waited for. */
+/** Tells the user what the operation is waiting for. */
 export type Progress = (message: string) => void;
 
 export function deadlineIn(seconds: number): number {

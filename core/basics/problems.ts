@@ -16,7 +16,7 @@ export interface Problem {
   readonly line?: number;
 }
 
-/** What a check has to say: problems stop a plan, and warnings do not. */
+/** The result of a check. Problems stop a plan, and warnings do not. */
 export interface Findings {
   readonly problems: readonly Problem[];
   readonly warnings: readonly Problem[];

@@ -1,4 +1,4 @@
-// The secrets that can be told from their place in a text. docs/secrets.md lists exactly these.
+// Finds secrets by the text around them. docs/secrets.md lists exactly these patterns.
 import { MASK, TOKEN } from "./token";
 
 interface Found {

@@ -1,4 +1,4 @@
-// A kubeconfig as a way into a cluster, checked without the client library.
+// Checks a kubeconfig that will be used to reach a cluster, without loading the client library.
 import { z } from "zod";
 import { refuse } from "../basics/problems";
 import { fieldAt, mapTree } from "../basics/tree";

@@ -10,7 +10,7 @@ import { apiServer } from "../spec/contract";
 import { TOKEN } from "../basics/token";
 import { fieldAt } from "../basics/tree";
 
-/** Only the entries that the current context names are read, so no other can cause a refusal. */
+/** Only the entries that the current context names are read, so a fault in another entry does not matter. */
 const entries = z.array(z.unknown()).default([]);
 const kubeconfigSchema = z.object({
   "current-context": z.string().optional(),
@@ -26,7 +26,7 @@ const clusterSchema = z.object({
     .pipe(certificates),
 });
 
-/** What kubectl is told about a cluster, and a contract cannot carry. */
+/** Cluster settings in a kubeconfig that a contract has no field for. */
 const DROPPED: Readonly<Record<string, string>> = {
   "tls-server-name":
     "is not passed on to nodes, which check the certificate against the server's own name; " +

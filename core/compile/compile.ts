@@ -1,4 +1,4 @@
-// From a spec to everything that a node is given, whichever way it travels.
+// Compiles a spec into everything that a node is given, whether by custom data, SSH or Run Command.
 import { compareText } from "../basics/bytes";
 import { collect, startsWith, throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";

@@ -11,7 +11,7 @@ export interface ContributedFile {
   readonly field: FieldPath;
 }
 
-/** What one topic of a spec adds to the plan, and what it has to say of the spec. */
+/** What one topic of a spec adds to the plan, with its problems and warnings. */
 export interface Contribution
   extends Partial<Findings>, Partial<Pick<Plan, "units" | "actions" | "requirements" | "controller">> {
   readonly files?: readonly ContributedFile[];

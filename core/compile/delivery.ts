@@ -1,4 +1,4 @@
-// One compiled spec gives a slightly different plan for each way that it travels.
+// One compiled spec gives a slightly different plan for each way of delivering it.
 import { SETUP_ANNOUNCE } from "../../applier/text";
 import { shellQuote } from "../basics/formats";
 import { UNITS } from "../basics/node-paths";

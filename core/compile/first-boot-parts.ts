@@ -5,7 +5,7 @@ import { mapTree } from "../basics/tree";
 import { userDataOf } from "../spec/user-data";
 import type { CompiledSpec } from "./compile";
 
-/** By the user's name for each part, a digest of it. */
+/** A digest of each part, by the part's name in the spec. */
 export type FirstBootParts = Readonly<Record<string, string>>;
 
 /**

@@ -1,11 +1,14 @@
-// What holds for a first boot alone.
+// Checks that apply only to a first boot.
 import { usesIgnition } from "../basics/distros";
 import { problemIf } from "../basics/problems";
 import type { Findings, Problem } from "../basics/problems";
 import type { FileSpec } from "../spec/files";
 import type { CompiledSpec } from "./compile";
 
-/** What only a first boot gets wrong. `admin` is the account that Azure makes, after our files are written. */
+/**
+ * Finds settings that go wrong only at a first boot. `admin` is the account that Azure creates after our files are
+ * written.
+ */
 export function checkFirstBoot(
   { spec: { files, units = [], provisioner, distro } }: CompiledSpec,
   admin?: string,

@@ -1,4 +1,4 @@
-// What a plan says of the Node that it makes.
+// Reads from a plan the name, labels, taints and config digest of its Node.
 import { z } from "zod";
 import { sha256 } from "../basics/bytes";
 import { memoiseFor } from "../basics/memoise";

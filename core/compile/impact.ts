@@ -92,7 +92,7 @@ function subjectsOf(actions: readonly Action[], ...kinds: Action["kind"][]): str
   return actions.filter(({ kind }) => kinds.includes(kind)).map(({ subject }) => subject);
 }
 
-/** A script of ours is named by a command, such as "apply sysctls". */
+/** Turns the name of a setup script, such as "apply sysctls", into "applies sysctls". */
 function setupEffects(due: readonly Action[]): string[] {
   const names = new Set(subjectsOf(due, "setup"));
   return Array.from(names, (name) => name.replace(/^\w+/, (verb) => `${verb.replace(/y$/, "ie")}s`));

@@ -1,9 +1,9 @@
-// With a cluster to tell whether kubelet came back, a change to its own config restarts it.
+// Restarts kubelet when its own config changes. This needs a cluster, which can tell whether kubelet came back.
 import { NODE_PATHS, UNITS } from "../basics/node-paths";
 import type { Action } from "../plan/plan";
 import type { CompiledSpec } from "./compile";
 
-/** Not the bootstrap kubeconfig, which a kubelet that has joined does not read. */
+/** The bootstrap kubeconfig is not listed, because a kubelet that has joined does not read it. */
 const FILES: readonly string[] = [
   NODE_PATHS.kubeletEnvironment,
   NODE_PATHS.caCert,

@@ -1,4 +1,4 @@
-// A stack of layers, with the files that they extend beneath them.
+// Resolves `extends`: puts the files that a layer extends beneath it.
 import { resolve } from "node:path";
 import { z } from "zod";
 import { UNKNOWN } from "../basics/marks";

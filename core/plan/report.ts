@@ -1,4 +1,4 @@
-// What the applier answers: the lines of its status file, each with a code where a program may need one.
+// Parses the applier's report: the lines of its status file, some with a code for programs to match.
 
 const ACTIONS = [
   "applied",
@@ -93,7 +93,7 @@ export function changesAnything({ lines }: Report): boolean {
   return lines.some(({ action, code }) => action === "action" || (action === "applied" && code !== "first-claim"));
 }
 
-/** Whether the change calls for this action. It says so only of a plan that has a `hold`. */
+/** Whether the change triggers this action. The applier reports that only for a plan that has a `hold`. */
 export function callsFor({ lines }: Report, kind: "drain" | "reboot"): boolean {
   return lines.some(({ action, reason }) => action === "action" && reason === kind);
 }

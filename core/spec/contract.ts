@@ -87,7 +87,7 @@ const written = fields({
   kubeletConfig: kubeletConfig.optional(),
 });
 
-/** The nulls move to a list of their own, because programs and `bootstrap.yaml` count on a map of text. */
+/** Flags set to null move to a list of their own, because programs and `bootstrap.yaml` expect a map of text. */
 const schema = written.transform(({ kubeletFlags: flags, omittedKubeletFlags = [], ...rest }) => {
   const names = new Set([...omittedKubeletFlags, ...Object.keys(flags)]);
   const given = withoutNulls(flags);

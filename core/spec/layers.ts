@@ -28,9 +28,9 @@ interface Field {
 
 /** The lists that merge by a field of their items. */
 const KEYS: Readonly<Record<string, string>> = { files: "path", units: "name", "units.dropIns": "name" };
-/** Here `null` also takes out a default, so it stays for the schema to see. */
+/** In these maps, `null` also removes a default, so it is kept for the schema to see. */
 const KEEPS_NULL = /^(contract\.(labels|kubeletFlags)|provisioner\.extraConfig)\./;
-/** Here a `null` with nothing beneath it is cloud-init's own. */
+/** In these, a `null` that overrides no lower value is meant for cloud-init, so it is kept. */
 const OWN_NULLS = /^cloudConfig\./;
 
 /** A path without its list positions, such as `units.dropIns`. */
@@ -52,7 +52,7 @@ function valueAt({ fields }: Field, key: string): unknown {
   return fields?.get(key)?.value;
 }
 
-/** One thing may have several spellings. */
+/** Normalises a key, since the same thing may be spelt in several ways. */
 function identity(topic: string, key: string): string {
   if (topic === "contract.kubeletFlags") return key.replace(/^--/, "").replaceAll("_", "-");
   if (topic === "sysctls") return key.replaceAll("/", ".");

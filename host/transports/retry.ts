@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { deadlineIn } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";
+import { counted } from "../../core/basics/words";
 import { addressOf } from "../connection";
 import type { SshConnection } from "../connection";
 import { FatalConnectionError, UnreachableError } from "../errors";
@@ -25,7 +26,7 @@ export async function keepTrying<T>(connection: SshConnection, connect: (deadlin
     } catch (error) {
       if (error instanceof FatalConnectionError) throw error;
       if (Date.now() + pause >= deadline || (limit >= 0 && attempt >= limit)) {
-        const attempts = attempt === 1 ? "1 attempt" : `${attempt} attempts`;
+        const attempts = counted(attempt, "attempt");
         throw new UnreachableError(`${addressOf(connection)} cannot be reached (${attempts}): ${messageOf(error)}`);
       }
     }

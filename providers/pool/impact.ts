@@ -8,7 +8,10 @@ import { leaveImpact } from "../this-run";
 import type { PoolState } from "./state";
 import { changedAtFirstBoot, reimages } from "./warnings";
 
-/** `state` is absent when the rollout is new. So may the pool be, whose instances then boot with the config. */
+/**
+ * `state` is absent when the rollout is new. If the pool is new too, its instances boot with the config, so there is
+ * no line.
+ */
 export function reportImpact(state: PoolState | undefined, news: Properties): void {
   if (!state && news.scaleSetId === UNKNOWN) return;
   leaveImpact(news, (draft) => {

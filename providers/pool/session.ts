@@ -1,4 +1,4 @@
-// One update's way to a pool's instances and to their cluster.
+// Connects to a pool's instances and their cluster for one update.
 import { ScaleSet } from "../../azure/scale-set";
 import { Api } from "../../cluster/api";
 import { memoise } from "../../core/basics/memoise";

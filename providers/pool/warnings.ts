@@ -1,4 +1,4 @@
-// What a preview and an update have to say of a pool's instances. The engine shows what a provider prints.
+// Warnings about a pool's instances, for previews and updates. The engine shows what a provider prints.
 import { fieldAt } from "../../core/basics/tree";
 import { changedParts } from "../../core/compile/first-boot-parts";
 import type { Standing } from "../../rollout/pool/rollout";

@@ -1,4 +1,5 @@
-// What a pool's Nodes tell of instances that were done. One that is reimaged on its old model gets its old config back.
+// Finds drift on instances that were already updated, from their Nodes. An instance that is reimaged on its old model
+// gets its old config back.
 import { annotationOf } from "../../cluster/annotations";
 import type { Api } from "../../cluster/api";
 import { ClusterNode } from "../../cluster/node";

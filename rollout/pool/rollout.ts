@@ -9,7 +9,7 @@ import { findNeed, meetNeed } from "./instance";
 import type { Need } from "./instance";
 import type { Pool } from "./pool";
 
-/** An instance that has had all that this rollout can bring it. */
+/** An instance that this rollout has finished with. */
 export interface Visit {
   readonly name: string;
   /** What only a reimage can bring it. */

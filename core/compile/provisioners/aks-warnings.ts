@@ -1,4 +1,4 @@
-// What a spec may ask of a stock AKS image, and will not get.
+// Warnings about settings that have no effect on a stock AKS image.
 import type { Distro } from "../../basics/distros";
 import { NODE_PATHS } from "../../basics/node-paths";
 import type { Problem } from "../../basics/problems";
@@ -10,7 +10,7 @@ const KUBELET_DROP_INS =
   /^\/etc\/systemd\/system\/kubelet\.service\.d\/10-(cgroupv2|containerd-base-flag|credential-validation|ensure-imds-restriction|tlsbootstrap|watchdog)\.conf$/;
 const OWN_DROP_IN = "give your drop-in another name, such as 90-site.conf";
 
-/** The files that provisioning writes after we have, each with the way that works. */
+/** The files that provisioning overwrites after we have written them, each with what to use instead. */
 const OVERWRITTEN: Readonly<Record<string, string>> = {
   "/etc/containerd/config.toml":
     "use registries, which writes /etc/containerd/certs.d/HOST/hosts.toml, or write your config to another path " +

@@ -20,7 +20,7 @@ import { kubeletFlags } from "./kubelet-flags";
 import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
 
-/** What the controller cannot do without, and a `NodePool` knows. */
+/** The fields that the controller requires, and that a `NodePool` can supply. */
 export const POOL_FACTS = ["subscriptionId", "resourceGroup", "location", "vnetName", "vmSize"] as const;
 
 /** What the image's provisioning scripts expect of kubelet. */

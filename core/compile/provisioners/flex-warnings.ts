@@ -1,4 +1,4 @@
-// What a spec may say for a flex host, and its worker will never see.
+// Warnings about settings that never reach a flex host's worker.
 import { AKS_LABELS } from "../../basics/aks-labels";
 import type { Problem } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
