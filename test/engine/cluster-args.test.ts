@@ -28,7 +28,7 @@ describe("the arguments for a cluster", () => {
       args,
       token: { cluster },
     }).preview();
-    for (const line of [/drain.force *: "true"/, /confirmTimeoutSeconds *: 90/, /\/etc\/default\/kubelet, /])
+    for (const line of [/drain.force *: "true"/, /confirmTimeoutSeconds *: 90/, /impact: .*restarts kubelet.service/])
       assert.match(diff, line);
     assertHidden(diff, SECRET);
   });

@@ -67,7 +67,8 @@ describe("a FlexNode on real OpenSSH and systemd", () => {
     it("rolls back after a failed health check, and restarts the same unit again", async () => {
       await stack.set({ spec: version("bad") }).fails(/everything was restored/);
       assert.deepEqual([versionOn(host), starts().slice(-2)], ["v2", ["bad", "v2"]]);
-      assert.equal((await stack.resources()).at(-1).outputs.files["/etc/app/a.conf"], "v2");
+      // The host's state is as before, so going back to the earlier config leaves it alone.
+      assert.doesNotMatch(await stack.set({ spec: version("v2") }).preview(), /:Files/);
     });
 
     it("refuses a required service that the host lacks", async () => {
