@@ -200,9 +200,9 @@ describe("the README's preview", () => {
     stack.env.PULUMI_NODEJS_TRANSPILE_ONLY = "true";
     await stack.up();
     await stack.must("config", "set", "ntpServer", "ntp2.example.com");
-    const { stdout } = await stack.run("preview", "--diff");
+    const preview = await stack.preview();
     const comparable = (text: string) => linesOf(text.replace(/\[id=.*|\bdev\b|\bdemo\b| +$/gm, "")).sort();
-    assert.deepEqual(comparable(/^```diff\n(.*?)^```/ms.exec(read(TOP, "README.md"))![1]), comparable(stdout));
+    assert.deepEqual(comparable(/^```diff\n(.*?)^```/ms.exec(read(TOP, "README.md"))![1]), comparable(preview));
   });
 });
 
