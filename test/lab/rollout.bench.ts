@@ -106,7 +106,8 @@ describe("benchmarks on three real nodes", () => {
       );
     };
     const times = await race(
-      { rounds: 2, prepare: () => until("the pods", async () => (await plane.readyPods()).length === 3) },
+      // An eviction that the budget refuses costs either side five seconds, so single rounds differ widely.
+      { rounds: 5, prepare: () => until("the pods", async () => (await plane.readyPods()).length === 3) },
       checked("/etc/ours", (content) => stack.set({ content, onChange: { reboot: true }, args: {} }).up()),
       checked("/etc/theirs", (content) =>
         must("ansible-playbook", ["-i", "inventory", "-e", JSON.stringify({ content }), "play.json"], { cwd, env }),
