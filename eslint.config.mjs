@@ -84,23 +84,16 @@ export default defineConfig(
     },
   },
   {
-    // One loads optional peers on demand; the text of the others is serialised into state.
-    files: [
-      "components/peers.ts",
-      "components/flex/node-files.ts",
-      "components/cluster/token-objects.ts",
-      "components/pool/instances.ts",
-    ],
+    // It loads optional peers on demand.
+    files: ["components/peers.ts"],
     rules: {
       "@typescript-eslint/no-require-imports": "off",
-      "@typescript-eslint/no-unsafe-call": "off",
-      "@typescript-eslint/no-unsafe-member-access": "off",
       "@typescript-eslint/no-unsafe-return": "off",
     },
   },
   {
-    // A dynamic provider turns V8's debugger on. On Node 20 a throw in an async function then searches the Outputs
-    // that wait for it, along every path, and the program hangs. A throw in a callback does not.
+    // A user's own dynamic provider turns V8's debugger on. On Node 20 a throw in an async function then searches the
+    // Outputs that wait for it, along every path, and the program hangs. A throw in a callback does not.
     files: ["components/**/*.ts"],
     // This one refuses nothing.
     ignores: ["components/inputs.ts"],

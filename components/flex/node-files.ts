@@ -1,24 +1,12 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { SECRET_NAMES } from "../../providers/state";
 import type { Inputs, Results } from "../../providers/state";
 import type { ThisRun } from "../../providers/this-run";
+import { DynamicResource } from "../dynamic-resource";
 import type { InputsOf } from "../inputs";
 
-/**
- * This object's text is stored in state, and refresh and delete run the stored text. So it only
- * forwards to the installed package, and must never change: a change is a diff on every node.
- */
-const provider: pulumi.dynamic.ResourceProvider = {
-  check: (olds, news) => require("pulumi-aks-bootstrap/provider").check(olds, news),
-  diff: (id, olds, news) => require("pulumi-aks-bootstrap/provider").diff(id, olds, news),
-  create: (news) => require("pulumi-aks-bootstrap/provider").create(news),
-  read: (id, props) => require("pulumi-aks-bootstrap/provider").read(id, props),
-  update: (id, olds, news) => require("pulumi-aks-bootstrap/provider").update(id, olds, news),
-  delete: (id, props) => require("pulumi-aks-bootstrap/provider").delete(id, props),
-};
-
 /** The files on one host. */
-export class NodeFiles extends pulumi.dynamic.Resource {
+export class NodeFiles extends DynamicResource {
   declare readonly changed: pulumi.Output<Results["changed"]>;
   declare readonly skipped: pulumi.Output<Results["skipped"]>;
   /** Undefined under a user's mocks. */
@@ -37,9 +25,9 @@ export class NodeFiles extends pulumi.dynamic.Resource {
       ...opts,
       additionalSecretOutputs: [...SECRET_NAMES, "knownKeys", "joinedWith", "formerActions"],
       deleteBeforeReplace: true,
-      // Release 0.1 stored every file's text here, and the first update would print all of it as it goes.
-      hideDiffs: ["files", "modes"],
+      // Release 0.1 stored every file's text and a longer provider, and the first update would print all of that.
+      hideDiffs: ["files", "modes", "__provider"],
     };
-    super(provider, name, { ...inputs, ...results }, options, "aks-bootstrap", "Files");
+    super("Files", name, { ...inputs, ...results }, options);
   }
 }
