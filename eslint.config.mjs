@@ -66,6 +66,7 @@ export default defineConfig(
     rules: {
       "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
       "max-lines": ["error", 400],
+      "no-duplicate-imports": ["error", { allowSeparateTypeImports: true }],
     },
   },
   {

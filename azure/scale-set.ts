@@ -42,7 +42,7 @@ function explain(what: string, error: unknown): Error {
       `Could not ${what}: Azure's access token has expired, or is not accepted. The next \`pulumi up\` gets a new one, and goes on from here.`,
     );
   if (statusCode === 403) return new OutOfReachError(`${message}\n${RIGHTS_ADVICE}`);
-  return new (statusCode === 404 ? NotFoundError : Error)(message);
+  return statusCode === 404 ? new NotFoundError(message) : new Error(message);
 }
 
 type Request<T> = (options: { abortSignal: AbortSignal; updateIntervalInMs: number }) => PromiseLike<T>;

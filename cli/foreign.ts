@@ -142,7 +142,7 @@ async function readIgnition(config: unknown, budget: PlanBudget): Promise<Foreig
     ...unit.dropins.map(({ name, contents }) => ({ name: `${unit.name}.d/${name}`, contents })),
   ]);
   for (const { name, contents } of unitFiles) {
-    if (contents) files.push(planFile(`/etc/systemd/system/${name}`, DEFAULT_MODE, Buffer.from(contents)));
+    if (contents) files.push(planFile(`${NODE_PATHS.units}/${name}`, DEFAULT_MODE, Buffer.from(contents)));
   }
   return { format: "ignition", files, notShown };
 }

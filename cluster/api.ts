@@ -172,6 +172,7 @@ export class Api {
       error instanceof ApiUnreachableError ||
       (error instanceof Error &&
         (error.name === "AbortError" || ("code" in error && NETWORK_CODES.test(String(error.code)))));
-    return new (isNetwork ? ApiUnreachableError : Error)(sentence(messageOf(error)));
+    const message = sentence(messageOf(error));
+    return isNetwork ? new ApiUnreachableError(message) : new Error(message);
   }
 }

@@ -51,7 +51,7 @@ function readRecord(node: Node): LabelsAndTaints | undefined {
   }
 }
 
-/** Those of `wanted` that the Node has already. */
+/** The given labels and taints that the Node has already. */
 export function presentOn(node: Node, { labels, taints }: LabelsAndTaints): LabelsAndTaints {
   return {
     labels: Object.fromEntries(Object.entries(labels).filter(([key, value]) => node.metadata?.labels?.[key] === value)),

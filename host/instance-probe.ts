@@ -13,7 +13,7 @@ export interface InstanceFacts {
   readonly dryRun: Report;
   /** Absent when its custom data was from a release that kept no record of a first boot. */
   readonly bootedWith: FirstBootParts | undefined;
-  /** Of the plan that it has now, the contract. */
+  /** A plan that holds only the contract that the instance has now. */
   readonly former: Plan;
 }
 

@@ -20,17 +20,17 @@ export async function joinStep(session: Session, state: State, onNewWorker: () =
   const changed = changedSince(state.joinedWith, workerSettings(state));
   if (hasWorker && changed.includes("nodeName"))
     throw new Error("nodeName cannot change on a host that has joined. Destroy the FlexNode, and create it again.");
-  const worker = !hasWorker ? "no" : isRejoinDue(state.cluster?.rejoins, changed) ? "another" : "its";
+  const kind = !hasWorker ? "join" : isRejoinDue(state.cluster?.rejoins, changed) ? "rejoin" : "keep";
   return {
-    worker,
+    kind,
     async run(): Promise<void> {
-      if (worker === "another") await prepareReset(session, state);
-      if (worker !== "its")
+      if (kind === "rejoin") await prepareReset(session, state);
+      if (kind !== "keep")
         session.progress(
-          `${worker === "no" ? "joining" : "resetting the agent and joining again"}, until kubelet has its certificate`,
+          `${kind === "join" ? "joining" : "resetting the agent and joining again"}, until kubelet has its certificate`,
         );
-      await joinAgent(session.machine.transport, join, worker === "another");
-      if (worker !== "its") onNewWorker();
+      await joinAgent(session.machine.transport, join, kind === "rejoin");
+      if (kind !== "keep") onNewWorker();
     },
   };
 }

@@ -13,7 +13,7 @@ import type { Session } from "./session";
 import type { State } from "./state";
 
 /** What differs, and how. */
-type Drift = [subject: string, mark: string];
+type Drift = [subject: string, difference: string];
 
 function isDrift({ action, reason }: ReportLine): boolean {
   return action === "action"

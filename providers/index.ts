@@ -16,7 +16,7 @@ import { joinStep, resetStep } from "./agent-steps";
 import { findDrift } from "./drift";
 import { reportImpact } from "./impact";
 import { packFormerActions, unpackPlan } from "./packed-plans";
-import { partialFailure, storable, UNKNOWN } from "./properties";
+import { partialFailure, storable, UNKNOWN_VALUE } from "./properties";
 import type { Properties } from "./properties";
 import { withSession } from "./session";
 import { withSources } from "./sources";
@@ -92,7 +92,7 @@ export function check(olds: Properties, news: Properties): Promise<dynamic.Check
   // A preview of a create calls no `diff`.
   if (olds.owner === undefined) reportImpact(undefined, news);
   try {
-    if (news.unreachable === false && !JSON.stringify(news.connection).includes(UNKNOWN))
+    if (news.unreachable === false && !JSON.stringify(news.connection).includes(UNKNOWN_VALUE))
       parseConnection(news.connection);
     return Promise.resolve({ inputs });
   } catch (error) {
@@ -144,11 +144,11 @@ export async function update(id: string, olds: Properties, stored: Properties): 
 export async function read(id: string, props: Properties): Promise<dynamic.ReadResult> {
   const state = readState(props);
   if (state.unreachable) return { id, props };
-  const marks = await withSession(id, state, "dry-run", (session) => findDrift(session, state));
-  const outputs = { ...props, drifted: marks.map(([subject]) => subject) };
-  if (marks.length === 0 && state.drifted.length === 0) return { id, props: outputs };
+  const found = await withSession(id, state, "dry-run", (session) => findDrift(session, state));
+  const outputs = { ...props, drifted: found.map(([subject]) => subject) };
+  if (found.length === 0 && state.drifted.length === 0) return { id, props: outputs };
   // The program never gives `drift`, so it shows in the next preview, file by file, and calls for an update.
-  const drift = marks.length > 0 ? Object.fromEntries(marks) : undefined;
+  const drift = found.length > 0 ? Object.fromEntries(found) : undefined;
   return { id, props: outputs, inputs: storedInputs(storable({ ...readInputs(props), drift })) };
 }
 

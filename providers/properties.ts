@@ -4,7 +4,7 @@ import { isRecord, mapTree } from "../core/basics/tree";
 export type Properties = Record<string, unknown>;
 
 /** How a value that is unknown in a preview reaches a provider. */
-export const UNKNOWN: string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+export const UNKNOWN_VALUE: string = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 /** Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
 export function storable(state: object): Properties {
@@ -16,4 +16,9 @@ export function storable(state: object): Properties {
 export function partialFailure(error: Error, id: string, state: object, news: Properties): Error {
   const properties = { ...storable(state), __provider: news.__provider };
   return Object.assign(error, { id, properties, reasons: [error.message] });
+}
+
+/** A resource's own name, which is the last part of its URN and may itself hold `::`. */
+export function nameInUrn(urn: string): string {
+  return urn.split("::").slice(3).join("::");
 }

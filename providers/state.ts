@@ -9,7 +9,7 @@ import { isOurDropIn } from "../core/compile/provisioners/custom";
 import type { Action, Plan } from "../core/plan/plan";
 import { masker, secretsInPlan } from "../core/preview/secrets";
 import { digestOfPacked, digestOfPlan, storedActions, unpackPlan } from "./packed-plans";
-import { storable, UNKNOWN } from "./properties";
+import { storable, UNKNOWN_VALUE } from "./properties";
 import type { Properties } from "./properties";
 
 export const STATE_VERSION = 2;
@@ -102,7 +102,7 @@ export function readInputs(value: unknown): Inputs {
 /** In a preview any input may be unknown, and then there is nothing to read. */
 export function readIfKnown(value: unknown): Inputs | undefined {
   const inputs = inputsSchema.safeParse(value).data;
-  return inputs?.plan === UNKNOWN || inputs?.connection === UNKNOWN ? undefined : inputs;
+  return inputs?.plan === UNKNOWN_VALUE || inputs?.connection === UNKNOWN_VALUE ? undefined : inputs;
 }
 
 export function readState(value: unknown): State {
@@ -134,7 +134,7 @@ function asInVersion1(plan: Plan): Plan {
 
 function isSamePlan(olds: Properties, news: Properties): boolean {
   if (olds.plan === news.plan) return true;
-  if (typeof olds.plan !== "string" || typeof news.plan !== "string" || news.plan === UNKNOWN) return false;
+  if (typeof olds.plan !== "string" || typeof news.plan !== "string" || news.plan === UNKNOWN_VALUE) return false;
   const asked = olds.stateVersion === 1 ? digestOfPlan(asInVersion1(unpackPlan(news.plan))) : digestOfPacked(news.plan);
   return digestOfPacked(olds.plan) === asked;
 }

@@ -7,7 +7,7 @@ import { outlineOf } from "../core/plan/outline";
 import type { StreamFile } from "../core/plan/plan";
 import { secretsInFile } from "../core/preview/secrets";
 import { digestOfPacked, packPlan, unpackPlan } from "./packed-plans";
-import { storable, UNKNOWN } from "./properties";
+import { storable, UNKNOWN_VALUE } from "./properties";
 import type { Properties } from "./properties";
 import { SECRET_NAMES } from "./state";
 import type { State } from "./state";
@@ -39,7 +39,9 @@ function digestOfInput(name: string, value: unknown): string {
 /** The outputs hold each secret input, so the inputs need only its digest, which Pulumi keeps secret too. */
 export function storedInputs(inputs: Properties): Properties {
   const digests = SECRET_NAMES.flatMap((name) =>
-    inputs[name] === undefined || inputs[name] === UNKNOWN ? [] : [[name, digestOfInput(name, inputs[name])] as const],
+    inputs[name] === undefined || inputs[name] === UNKNOWN_VALUE
+      ? []
+      : [[name, digestOfInput(name, inputs[name])] as const],
   );
   return { ...inputs, ...Object.fromEntries(digests) };
 }

@@ -7,7 +7,7 @@ import { z } from "zod";
 import { fieldAt } from "../core/basics/tree";
 import { UNKNOWN_IMPACT } from "../core/compile/impact";
 import type { Impact } from "../core/compile/impact";
-import { UNKNOWN } from "./properties";
+import { UNKNOWN_VALUE } from "./properties";
 import type { Properties } from "./properties";
 
 export interface ThisRun {
@@ -32,7 +32,7 @@ export function leaveImpact(news: Properties, impactOf: (draft: string) => Impac
   if (typeof file !== "string") return;
   writeFileSync(
     file,
-    JSON.stringify(typeof draft === "string" && draft !== UNKNOWN ? impactOf(draft) : UNKNOWN_IMPACT),
+    JSON.stringify(typeof draft === "string" && draft !== UNKNOWN_VALUE ? impactOf(draft) : UNKNOWN_IMPACT),
   );
 }
 

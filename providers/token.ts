@@ -10,7 +10,7 @@ import { maskText } from "../core/basics/secret-text";
 import { accessOf } from "../core/cluster/access";
 import { newToken } from "../core/cluster/token";
 import { exitWithEngine } from "./lifetime";
-import { partialFailure, storable, UNKNOWN } from "./properties";
+import { partialFailure, storable, UNKNOWN_VALUE } from "./properties";
 import type { Properties } from "./properties";
 
 export const TOKEN_STATE_VERSION = 1;
@@ -68,7 +68,7 @@ function stateOf(inputs: TokenInputs, kept: TokenState | undefined): TokenState 
 export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
   const state = stateSchema.parse(olds);
   const inputs = inputsSchema.safeParse(news).data;
-  if (!inputs || inputs.kubeconfig === UNKNOWN) return Promise.resolve({ changes: true });
+  if (!inputs || inputs.kubeconfig === UNKNOWN_VALUE) return Promise.resolve({ changes: true });
   if (accessOf(state.kubeconfig).server !== accessOf(inputs.kubeconfig).server)
     return Promise.resolve({ changes: true, replaces: ["kubeconfig"] });
   const changes = state.hasDrifted || isDue(state, inputs) || !isDeepStrictEqual(inputsSchema.parse(olds), inputs);

@@ -5,6 +5,7 @@ import { fieldAt } from "../core/basics/tree";
 import type { Report } from "../core/plan/report";
 import { formatLine, formatSubject } from "../core/preview/report";
 import type { Masker } from "../core/preview/secrets";
+import { nameInUrn } from "./properties";
 import type { Inputs, State } from "./state";
 import { changedSince, isRejoinDue, joinedWith, missedOf, WORKER_ADVICE, workerSettings } from "./worker";
 
@@ -17,7 +18,7 @@ const ROOT_ADVICE =
 
 /** The address may be secret, so the resource goes by its name. */
 export function labelOf({ owner }: Inputs): string {
-  return `FlexNode "${owner.split("::").slice(3).join("::")}"`;
+  return `FlexNode "${nameInUrn(owner)}"`;
 }
 
 export function warn(inputs: Inputs, message: string): void {

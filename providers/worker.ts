@@ -8,7 +8,7 @@ import type { Inputs, State } from "./state";
 /** A digest of each setting's value, by the setting's name in the spec. */
 export type WorkerSettings = Readonly<Record<string, string>>;
 
-/** Each with its place in the agent's config. The token is not among them, since a joined kubelet has no use for it. */
+/** Each setting's place in the agent's config. The token is not among them, since a joined kubelet has no use for it. */
 const KEPT: Readonly<Record<string, readonly string[]>> = {
   "contract.apiServer": ["node", "kubelet", "clusterFQDN"],
   "contract.caCert": ["node", "kubelet", "caCertData"],
@@ -61,7 +61,7 @@ export function isRejoinDue(rejoins: boolean | undefined, changed: readonly stri
   return rejoins === true && changed.some((name) => VERSIONS.includes(name));
 }
 
-/** Of the settings that have `changed`, those that an update does not bring to a host that has joined. */
+/** The `changed` settings that an update cannot bring to a host that has joined. */
 export function missedOf({ cluster }: Inputs, changed: readonly string[]): string[] {
   return isRejoinDue(cluster?.rejoins, changed)
     ? []

@@ -22,7 +22,7 @@ function unlessReplyIsLost(error: unknown): undefined {
   throw error;
 }
 
-async function step({ machine, secrets }: Target, name: HoldStep, plan: OwnedPlan): Promise<void> {
+async function runStep({ machine, secrets }: Target, name: HoldStep, plan: OwnedPlan): Promise<void> {
   const report = await continueHeld(machine.transport, name, plan);
   if (report.exitCode === EXIT.ok) return;
   if (hasCode(report, "not-held"))
@@ -32,7 +32,7 @@ async function step({ machine, secrets }: Target, name: HoldStep, plan: OwnedPla
 }
 
 /** Checks that the node works after the change. Ends on a new connection, over which the change can be confirmed. */
-async function prove(
+async function verifyChange(
   target: Target,
   plan: OwnedPlan,
   { host, dryRun }: Survey,
@@ -44,15 +44,15 @@ async function prove(
   if (!report) {
     await reconnect();
     // This returns once the applier has ended, and fails if it did not succeed.
-    await step(target, "check", { ...plan, healthCheck: undefined });
+    await runStep(target, "check", { ...plan, healthCheck: undefined });
   }
   const reboots = callsFor(report ?? dryRun, "reboot");
   if (reboots) {
     target.progress("rebooting the host");
-    await step(target, "reboot", plan).catch(unlessReplyIsLost);
+    await runStep(target, "reboot", plan).catch(unlessReplyIsLost);
     await awaitBoot(target, host.bootId, deadline);
     if (plan.healthCheck) target.progress("running the health check");
-    await step(target, "check", plan);
+    await runStep(target, "check", plan);
   }
   if (node) await awaitReady(node, { deadline, formerBoot: reboots ? host.bootId : undefined }, target.progress);
   await reconnect();
@@ -80,10 +80,10 @@ export async function applyAndConfirm(
   const report = await apply(target.machine.transport, plan).catch(unlessReplyIsLost);
   if (report && !hasCode(report, "held")) return requireSuccess(report, target.secrets);
   const changes = survey.dryRun.lines.some(({ action }) => action === "applied" || action === "action");
-  await prove(target, plan, survey, report, changes ? node : undefined).catch((error: unknown) =>
+  await verifyChange(target, plan, survey, report, changes ? node : undefined).catch((error: unknown) =>
     giveUp(target, plan, error),
   );
-  await step(target, "confirm", plan).catch((error: unknown) => {
+  await runStep(target, "confirm", plan).catch((error: unknown) => {
     if (!(error instanceof UnsettledError)) return giveUp(target, plan, error);
     throw new UnsettledError(
       "The reply to the confirmation was lost. If it did not arrive, the host undoes the change." +

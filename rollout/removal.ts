@@ -18,7 +18,7 @@ export interface ResetStep {
   run(): Promise<void>;
 }
 
-/** A kubelet that ran before we came goes on running, and would not register again if its Node were deleted. */
+/** A kubelet that ran before the first change goes on running, and would not register again if its Node were deleted. */
 function keepsKubelet({ host, dryRun }: Survey): boolean {
   return (
     host.runsKubelet && !dryRun.lines.some(({ subject, reason }) => subject === UNITS.kubelet && reason === "stop")

@@ -21,8 +21,8 @@ import { survey } from "./undo";
 
 /** What joins the host once its files are in place. */
 export interface JoinStep {
-  /** The host has `no` worker yet, keeps `its` own, or gets `another`, for which it is drained. */
-  readonly worker: "no" | "its" | "another";
+  /** Whether the host gets its first worker, keeps the one that it has, or is drained and reset to get a new one. */
+  readonly kind: "join" | "keep" | "rejoin";
   run(): Promise<void>;
 }
 
@@ -82,16 +82,16 @@ async function withCluster(
   const before = await node.read();
   if (before) await adoptLabels(node, plan, former);
 
-  if (callsFor(found.dryRun, "drain") || join?.worker === "another") {
+  if (callsFor(found.dryRun, "drain") || join?.kind === "rejoin") {
     if (before) await drainOrUncordon(target, cluster, node);
-    else if (found.host.runsKubelet || check || (join && join.worker !== "no")) refuseUndrained(node);
+    else if (found.host.runsKubelet || check || (join && join.kind !== "join")) refuseUndrained(node);
   }
 
   // Giving files back must not wait for a Node that was broken already.
   const hasNode = plan.owner.isLeaving
     ? isReady(before)
     : before !== undefined || (join ?? check) !== undefined || (startsKubelet(plan) && found.host.phase !== "folder");
-  const joins = join !== undefined && join.worker !== "its";
+  const joins = join !== undefined && join.kind !== "keep";
   if (!hasNode && !before) target.warn(`the cluster has no Node ${node.name}, so none is drained or waited for`);
   const report = await applyAndConfirm(target, held, found, hasNode && !joins ? node : undefined).catch(
     (error: unknown) => failAndUncordon(target, node, isReady(before), error),

@@ -3,7 +3,7 @@ import { isText } from "../../core/basics/bytes";
 import { readBytes, refuseFile } from "../../core/input/read";
 import type { StreamFile } from "../../core/plan/plan";
 import { allFiles } from "../../core/plan/plan";
-import { showContent, showSettings } from "../../core/preview/show";
+import { showContent, showMode, showSettings } from "../../core/preview/show";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
 import { showUserData } from "../../core/preview/user-data";
@@ -47,7 +47,6 @@ export function inspectCommand(): CommandUnknownOpts {
       }));
       if (json) return printJson({ files, settings });
       for (const [setting, value] of Object.entries(settings)) print(formatSetting(setting, value.trimEnd()));
-      for (const { path, mode, owner, content } of files)
-        print(`\n==> ${path} (${owner ? `${mode} ${owner}` : mode})\n${content.replace(/\n$/, "")}`);
+      for (const file of files) print(`\n==> ${file.path} (${showMode(file)})\n${file.content.replace(/\n$/, "")}`);
     });
 }

@@ -1,6 +1,7 @@
 // A refused rename leaves the new component in state, and then the engine no longer passes an alias
 // that is added afterwards down to its children. So the children are given theirs outright.
 import * as pulumi from "@pulumi/pulumi";
+import { nameInUrn } from "../../providers/properties";
 
 export interface FormerIdentity {
   readonly name: string;
@@ -21,7 +22,7 @@ export function formerIdentities(
           ? pulumi.output(known)
           : pulumi.createUrn(known.name ?? name, known.type ?? type, "parent" in known ? known.parent : parent),
       )
-      .apply((urn) => ({ urn, name: urn.split("::").slice(3).join("::") })),
+      .apply((urn) => ({ urn, name: nameInUrn(urn) })),
   );
 }
 

@@ -3,7 +3,7 @@ import { refuse } from "../../core/basics/problems";
 import { isRecord } from "../../core/basics/tree";
 import { childAliases, formerIdentities } from "./aliases";
 import { explained } from "../errors";
-import { announceFleet } from "./announce";
+import { showFleetNotices } from "./notices";
 import { FlexNode } from "./flex-node";
 import type { FlexConnection, FlexHost, FlexSharedArgs } from "./flex-node-args";
 import { planWaves } from "../../rollout/waves";
@@ -84,7 +84,7 @@ export class FlexFleet extends pulumi.ComponentResource {
       );
     }
     this.nodes = Object.fromEntries(nodes);
-    announceFleet(this, `FlexFleet "${name}"`, this.nodes, this.waves);
+    showFleetNotices(this, `FlexFleet "${name}"`, this.nodes, this.waves);
     this.registerOutputs();
   }
 }

@@ -12,7 +12,7 @@ import type { NodeConfig } from "../config/node-config";
 
 const digest = matching(/^[\da-f]{64}$/i, "must be a SHA-256 digest in hex").transform((hex) => hex.toLowerCase());
 
-export const behaviourSchema = fields({
+export const hostOptionsSchema = fields({
   /**
    * Units to restart when a file has changed, and again after a rollback.
    * @default none
@@ -92,12 +92,12 @@ export const behaviourSchema = fields({
     .optional(),
 });
 
-export type Behaviour = z.output<typeof behaviourSchema>;
-type BehaviourInput = z.input<typeof behaviourSchema>;
+export type HostOptions = z.output<typeof hostOptionsSchema>;
+type HostOptionsInput = z.input<typeof hostOptionsSchema>;
 type ContractInput = NonNullable<SpecInput["contract"]>;
 
 /** What is the same for every host of a fleet. */
-export type FlexSharedArgs = { readonly [Key in keyof BehaviourInput]: Field<BehaviourInput[Key]> } & {
+export type FlexSharedArgs = { readonly [Key in keyof HostOptionsInput]: Field<HostOptionsInput[Key]> } & {
   /** What the host is given. With a contract, its provisioner must be named: `flex` or `custom`. */
   readonly config: NodeConfig;
   /**

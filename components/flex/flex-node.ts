@@ -6,13 +6,13 @@ import { addressOf, parseConnection, usesOpenSsh } from "../../host/connection";
 import type { Connection, SshConnection } from "../../host/connection";
 import { STATE_VERSION } from "../../providers/state";
 import { childAliases, formerIdentities } from "./aliases";
-import { announceHost } from "./announce";
-import type { HostNews } from "./announce";
+import { showHostNotices } from "./notices";
+import type { HostNotices } from "./notices";
 import { kubeconfigOf } from "../cluster/access";
 import { clusterInput } from "./cluster-input";
 import { explained } from "../errors";
 import type { FlexNodeArgs } from "./flex-node-args";
-import { checkProvisioner, parseBehaviour, secretInputs } from "./host-plan";
+import { checkProvisioner, parseHostOptions, secretInputs } from "./host-plan";
 import { showHostSettings } from "./host-settings";
 import { hostWarnings } from "./host-warnings";
 import { impactOn, newImpactFile } from "../impact";
@@ -52,7 +52,7 @@ export class FlexNode extends pulumi.ComponentResource {
   /** What `aks-bootstrap status` shows for a Node that has this host's config. */
   readonly configDigest: pulumi.Output<string>;
   /** @internal */
-  readonly news: HostNews;
+  readonly notices: HostNotices;
 
   constructor(name: string, args: FlexNodeArgs, opts: pulumi.ComponentResourceOptions = {}) {
     // The engine orders only resources that do something, so the files take over the dependencies.
@@ -68,7 +68,7 @@ export class FlexNode extends pulumi.ComponentResource {
       labels,
       taints,
       unreachable = false,
-      ...rawBehaviour
+      ...rawOptions
     } = args;
     const hasAgent = args.agent !== undefined;
     // With a cluster the join is a step of the rollout, and @pulumi/command cannot use the system's ssh.
@@ -82,10 +82,10 @@ export class FlexNode extends pulumi.ComponentResource {
     const connection = whenKnown(resolvedConnection, ({ value }) =>
       explained(label, () => readConnection(value, hasAgent, joinsByCommand)),
     );
-    const parsed = whenKnown(resolveInputs(rawBehaviour), (known) =>
-      explained(label, () => parseBehaviour(known, cluster !== undefined)),
+    const parsed = whenKnown(resolveInputs(rawOptions), (known) =>
+      explained(label, () => parseHostOptions(known, cluster !== undefined)),
     );
-    const behaviour = parsed.actual;
+    const options = parsed.actual;
     const hidden = parsed.apply((known) =>
       onceKnown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
     );
@@ -111,7 +111,7 @@ export class FlexNode extends pulumi.ComponentResource {
       name,
       {
         stateVersion: STATE_VERSION,
-        // The URN is one of a kind. It goes as a promise, since depending on the component is a cycle.
+        // The URN is unique. It is passed as a promise, because a dependency on the component would be a cycle.
         owner: new Promise((resolve) => this.urn.apply((urn) => resolve(urn.replace(/\p{Cc}/gu, " ")))),
         unreachable,
         connection: pulumi.secret(connection),
@@ -119,7 +119,7 @@ export class FlexNode extends pulumi.ComponentResource {
         redact: pulumi.secret(hidden.redact),
         agent: hasAgent
           ? pulumi.secret(
-              pulumi.all([behaviour, usesArc]).apply(
+              pulumi.all([options, usesArc]).apply(
                 ([{ agent }, arc]) =>
                   agent && {
                     beforeReset: agent.beforeReset,
@@ -129,8 +129,8 @@ export class FlexNode extends pulumi.ComponentResource {
               ),
             )
           : undefined,
-        cluster: cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, behaviour, nodeName, fleet }),
-        confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : behaviour.confirmTimeoutSeconds,
+        cluster: cluster && clusterInput(kubeconfigOf(label, cluster), { compiled, options, nodeName, fleet }),
+        confirmTimeoutSeconds: args.confirmTimeoutSeconds === undefined ? undefined : options.confirmTimeoutSeconds,
         config: config.name,
         address: pulumi.output(address),
         settings,
@@ -139,7 +139,7 @@ export class FlexNode extends pulumi.ComponentResource {
       { parent: this, dependsOn, aliases: childAliases(formerIdentities(TYPE, name, opts)) },
     );
     if (joinsByCommand && !unreachable) {
-      const agent = behaviour.apply(
+      const agent = options.apply(
         (known) => known.agent ?? explained(label, () => refuse("is undefined; leave it out", ["agent"])),
       );
       const joining = pulumi.all([agent, usesArc]).apply(([known, arc]) => joinOf(known, arc));
@@ -151,10 +151,10 @@ export class FlexNode extends pulumi.ComponentResource {
         compilation ? hostWarnings(compilation.actual, shared, known, nodeName !== undefined) : [],
       ),
     );
-    this.news = { warnings, impact: impactOn(files, impactFile) };
+    this.notices = { warnings, impact: impactOn(files, impactFile) };
     // Exporting a resource from a stack copies its enumerable properties into state.
-    Object.defineProperty(this, "news", { enumerable: false });
-    if (!fleet) announceHost(this, label, this.news);
+    Object.defineProperty(this, "notices", { enumerable: false });
+    if (!fleet) showHostNotices(this, label, this.notices);
 
     this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
     this.changed = files.changed;

@@ -33,8 +33,8 @@ export function withHost(label: string, config: NodeConfig, additions: Additions
   return given.then(([layers, compiled, nodeName]) => {
     explained(label, () => checkNodeName(nodeName.value));
     const spec = compiled.compilation?.actual.spec;
-    const hasMarks = additions.labels !== undefined || additions.taints !== undefined;
-    if (!spec || !(hasMarks || (spec.contract && additions.nodeName !== undefined))) return compiled;
+    const hasLabelsOrTaints = additions.labels !== undefined || additions.taints !== undefined;
+    if (!spec || !(hasLabelsOrTaints || (spec.contract && additions.nodeName !== undefined))) return compiled;
 
     return resolveInputs(layerOf(additions, spec)).then((host) =>
       explained(label, () => {

@@ -20,13 +20,13 @@ import type { ThisRun } from "../../providers/this-run";
 import type { Texts } from "../config/views";
 import { checkedBy } from "../health-check";
 import type { Resolved } from "../inputs";
-import { behaviourSchema } from "./flex-node-args";
-import type { Behaviour } from "./flex-node-args";
+import { hostOptionsSchema } from "./flex-node-args";
+import type { HostOptions } from "./flex-node-args";
 
 /** A `FlexNode`'s own arguments, both with their real values and with secrets masked. */
-export interface ParsedBehaviour {
-  readonly actual: Behaviour;
-  readonly masked: Behaviour;
+export interface ParsedHostOptions {
+  readonly actual: HostOptions;
+  readonly masked: HostOptions;
   readonly secrets: readonly string[];
   readonly hasCluster: boolean;
 }
@@ -46,7 +46,7 @@ export function checkProvisioner({ contract, provisioner }: Spec, hasAgent: bool
   if (hasAgent && provisioner?.kind !== "flex") refuse("needs a config with the flex provisioner", ["agent"]);
 }
 
-function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour, hasCluster: boolean): Plan {
+function planOf(compiled: CompiledSpec, { restart, healthCheck }: HostOptions, hasCluster: boolean): Plan {
   const plan = hostPlan(compiled);
   const restarts = [...new Set(restart)].map((subject): Action => ({ kind: "restart", subject }));
   return {
@@ -56,14 +56,14 @@ function planOf(compiled: CompiledSpec, { restart, healthCheck }: Behaviour, has
   };
 }
 
-export function parseBehaviour({ value, secretPaths }: Resolved, hasCluster: boolean): ParsedBehaviour {
-  const actual = parse(behaviourSchema, value);
+export function parseHostOptions({ value, secretPaths }: Resolved, hasCluster: boolean): ParsedHostOptions {
+  const actual = parse(hostOptionsSchema, value);
   if (actual.agent?.upgrade && !hasCluster)
     refuse("needs cluster, to drain the host before its reset", ["agent", "upgrade"]);
-  const { masked, secrets } = maskInput(behaviourSchema, value, secretPaths);
+  const { masked, secrets } = maskInput(hostOptionsSchema, value, secretPaths);
   return {
     actual,
-    masked: parse(behaviourSchema, masked),
+    masked: parse(hostOptionsSchema, masked),
     secrets: [...Object.values(secrets), ...secretsInText(actual.agent?.beforeReset ?? "")],
     hasCluster,
   };
@@ -88,7 +88,7 @@ export type SecretInputs = Pick<Inputs, "plan" | "redact"> & Pick<ThisRun, "sour
 /** For each config, its packed plans by the arguments that they depend on. A fleet's hosts mostly share one. */
 const packedPlansOf = memoiseFor((_compiled: CompiledSpec) => new Map<string, Omit<SecretInputs, "redact">>());
 
-function packed(compiled: CompiledSpec, { actual, hasCluster }: ParsedBehaviour): Omit<SecretInputs, "redact"> {
+function packed(compiled: CompiledSpec, { actual, hasCluster }: ParsedHostOptions): Omit<SecretInputs, "redact"> {
   const key = JSON.stringify([actual.restart, actual.healthCheck, hasCluster]);
   const known = packedPlansOf(compiled).get(key);
   if (known) return known;
@@ -98,7 +98,7 @@ function packed(compiled: CompiledSpec, { actual, hasCluster }: ParsedBehaviour)
   return { plan, sources };
 }
 
-export function secretInputs({ actual, secrets }: Compilation, behaviour: ParsedBehaviour): SecretInputs {
-  const redact = new Set([...Object.values(secrets), ...behaviour.secrets]);
-  return { ...packed(actual, behaviour), redact: [...redact].sort() };
+export function secretInputs({ actual, secrets }: Compilation, options: ParsedHostOptions): SecretInputs {
+  const redact = new Set([...Object.values(secrets), ...options.secrets]);
+  return { ...packed(actual, options), redact: [...redact].sort() };
 }

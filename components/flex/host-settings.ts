@@ -6,7 +6,7 @@ import { showValues } from "../../core/preview/show";
 import type { Spec } from "../../core/spec/schema";
 import { maskerOf } from "../config/views";
 import type { Texts } from "../config/views";
-import type { ParsedBehaviour } from "./host-plan";
+import type { ParsedHostOptions } from "./host-plan";
 
 /** Lists what `own` adds and removes. As in kubectl, a trailing `-` marks a removal. */
 function additions(shared: readonly string[], own: readonly string[]): string {
@@ -23,10 +23,10 @@ function taintsOf({ contract }: Spec): string[] {
   return (contract?.taints ?? []).map(showMarks);
 }
 
-/** `host` is `config` with what the host adds. */
-export function showHostSettings(host: Compilation, config: Compilation, behaviour: ParsedBehaviour): Texts {
+/** `config` is the config that all hosts share, and `host` is that config with this host's own additions. */
+export function showHostSettings(host: Compilation, config: Compilation, options: ParsedHostOptions): Texts {
   const [own, shared] = [host.masked.spec, config.masked.spec];
-  const { restart, healthCheck, drain = {}, agent } = behaviour.masked;
+  const { restart, healthCheck, drain = {}, agent } = options.masked;
   // These travel in secret inputs, where a diff would not show them.
   const withCluster = {
     ...Object.fromEntries(Object.entries(drain).map(([name, value]) => [`drain.${name}`, value])),
@@ -40,7 +40,7 @@ export function showHostSettings(host: Compilation, config: Compilation, behavio
     restart: [...new Set(restart)].join(" "),
     "healthCheck.command": healthCheck?.command,
     "healthCheck.timeoutSeconds": healthCheck?.timeoutSeconds,
-    ...(behaviour.hasCluster ? withCluster : {}),
+    ...(options.hasCluster ? withCluster : {}),
   };
   return showValues(settings, maskerOf(host));
 }

@@ -4,7 +4,7 @@ import type { CompiledSpec } from "../../core/compile/compile";
 import { findFirstBootOnly } from "../../core/compile/first-boot";
 import { formatProblem, problemIf } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import type { ParsedBehaviour } from "./host-plan";
+import type { ParsedHostOptions } from "./host-plan";
 
 const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"];
 
@@ -12,7 +12,7 @@ const WORKER_UNITS: readonly string[] = ["kubelet.service", "containerd.service"
 export function hostWarnings(
   compiled: CompiledSpec,
   shared: readonly Problem[],
-  { actual: { restart = [], drain }, hasCluster }: ParsedBehaviour,
+  { actual: { restart = [], drain }, hasCluster }: ParsedHostOptions,
   hasNodeName: boolean,
 ): Problem[] {
   const { contract, provisioner } = compiled.spec;

@@ -2,6 +2,7 @@
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/basics/problems";
+import { splitQuery } from "../../core/basics/urls";
 import { joinScript } from "../../host/agent/scripts";
 import type { Join } from "../../host/agent/scripts";
 import { addressOf, shellOf } from "../../host/connection";
@@ -9,16 +10,16 @@ import type { BuiltinConnection, Hop, SshConnection } from "../../host/connectio
 import { readPrivateKey } from "../../host/transports/private-key";
 import { proxyKeyName } from "../../host/transports/ssh";
 import type { KnownKeys } from "../../host/transports/ssh";
-import type { Behaviour } from "./flex-node-args";
+import type { HostOptions } from "./flex-node-args";
 import type { NodeFiles } from "./node-files";
 import { loadCommand } from "../peers";
 
-export type Agent = NonNullable<Behaviour["agent"]>;
+export type Agent = NonNullable<HostOptions["agent"]>;
 
 export function joinOf({ version = "", url, sha256, joinTimeoutSeconds }: Agent, usesArc: boolean): Join {
   const location = url ?? `https://github.com/Azure/AKSFlexNode/releases/download/${version}`;
-  const [, path = "", query = ""] = /^([^?]*?)\/*(\?.*)?$/.exec(location) ?? [];
-  const archive = /\.t(ar\.)?gz$/.test(path) ? path : `${path}/aks-flex-node-linux-{arch}.tar.gz`;
+  const { base, query = "" } = splitQuery(location);
+  const archive = /\.t(ar\.)?gz$/.test(base) ? base : `${base}/aks-flex-node-linux-{arch}.tar.gz`;
   const digests = typeof sha256 === "string" ? { amd64: sha256, arm64: sha256 } : sha256;
   return { url: archive + query, ...digests, timeoutSeconds: joinTimeoutSeconds, usesArc };
 }

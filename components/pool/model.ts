@@ -36,7 +36,7 @@ export interface Pool extends Pick<Derived, "name" | "location" | "adminUsername
   readonly live: pulumi.Output<LiveScaleSet | undefined>;
 }
 
-function userDataOf({ contract }: Spec, includeToken: boolean | undefined): string {
+function contractAsUserData({ contract }: Spec, includeToken: boolean | undefined): string {
   if (!contract) refuse("needs a config with a contract", ["userData"]);
   const bootstrapToken = includeToken ? contract.bootstrapToken : undefined;
   return contractFile({ ...contract, bootstrapToken }).content.toString("base64");
@@ -83,7 +83,7 @@ function ownModel(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): Vi
       pulumi.output(pool.adminUsername).apply((admin) => secret(({ actual }) => customDataOf(actual, admin))),
     ),
     userData: userData
-      ? secret(({ actual }) => userDataOf(actual.spec, userData !== true && userData.includeToken))
+      ? secret(({ actual }) => contractAsUserData(actual.spec, userData !== true && userData.includeToken))
       : undefined,
     extensionProfile: traits.apply((known) => {
       const extension = firstBootExtension(known, args.reportFirstBoot);

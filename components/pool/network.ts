@@ -80,13 +80,13 @@ export function withClusterPools(interfaces: readonly NetworkInterface[], ids: r
   return addPools(interfaces, (_nic, address) => (address === primary ? ids : []));
 }
 
-function mark(poolId: string): string {
+function poolDigest(poolId: string): string {
   return sha256(poolId.toLowerCase()).slice(0, 6);
 }
 
 export function poolsTag(asked: readonly NetworkInterface[]): Record<string, string> {
-  const marks = new Set(asked.flatMap((nic) => nic.ipConfigurations.flatMap(poolsOf)).map(mark));
-  return marks.size > 0 ? { [POOLS_TAG]: [...marks].sort().join(" ") } : {};
+  const digests = new Set(asked.flatMap((nic) => nic.ipConfigurations.flatMap(poolsOf)).map(poolDigest));
+  return digests.size > 0 ? { [POOLS_TAG]: [...digests].sort().join(" ") } : {};
 }
 
 /** cloud-provider-azure names a pool after the cluster, as it does the load balancer. In AKS that is `kubernetes`. */
@@ -99,7 +99,8 @@ export function withPoolsAddedInAzure(
   live: LiveScaleSet | undefined,
 ): NetworkInterface[] {
   const lastAsked = live?.tags?.[POOLS_TAG]?.split(" ");
-  const wasAdded = (id: string): boolean => (lastAsked ? !lastAsked.includes(mark(id)) : CLOUD_PROVIDER_POOL.test(id));
+  const wasAdded = (id: string): boolean =>
+    lastAsked ? !lastAsked.includes(poolDigest(id)) : CLOUD_PROVIDER_POOL.test(id);
   const liveInterfaces = live?.virtualMachineProfile?.networkProfile?.networkInterfaceConfigurations ?? [];
   return addPools(asked, (nic, address) => {
     const liveAddresses = liveInterfaces.find(({ name }) => name === nic.name)?.ipConfigurations;

@@ -20,7 +20,7 @@ import { prepareRollout } from "./rollout";
 import { traitsOf } from "./traits";
 import type { Traits } from "./traits";
 
-function factsOf(cluster: NodePoolArgs["cluster"]): AksCluster["facts"] | undefined {
+function aksFactsOf(cluster: NodePoolArgs["cluster"]): AksCluster["facts"] | undefined {
   const given: (ClusterAccess & Partial<Pick<AksCluster, "facts">>) | undefined = cluster;
   return given?.facts;
 }
@@ -29,7 +29,7 @@ function factsOf(cluster: NodePoolArgs["cluster"]): AksCluster["facts"] | undefi
 function findGaps({ cluster, rollout, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Problem[] {
   return [
     ...problemIf(
-      !factsOf(cluster) && traits.lacksAksLabel,
+      !aksFactsOf(cluster) && traits.lacksAksLabel,
       ["cluster"],
       `${cluster ? "is only a kubeconfig" : "is not set"}, so the instances may lack what an AKS cluster needs of a node: its labels, outbound access, and a ` +
         "resource group in which AKS looks for VMs. AKS deletes a Node whose VM it cannot find. Pass what getAksCluster returns",
@@ -75,7 +75,7 @@ export class NodePool extends pulumi.ComponentResource {
       name: vmScaleSetName = name,
       adminUsername = "azureuser",
     } = args;
-    const cluster = factsOf(args.cluster);
+    const cluster = aksFactsOf(args.cluster);
     const location = args.location ?? cluster?.location;
 
     const membership = cluster && joinCluster(label, cluster, args, this);

@@ -1,9 +1,9 @@
 // Checks the finished model, the user's overrides included, against what Azure has and what it allows.
 // azure-native previews all of these as plain updates, or as a replacement that deletes the pool first.
 import { usesIgnition } from "../../core/basics/distros";
+import { problemIf } from "../../core/basics/problems";
 import type { FieldPath, Findings, Problem } from "../../core/basics/problems";
 import { UNKNOWN } from "../../core/basics/marks";
-import { problemIf } from "../../core/basics/problems";
 import { fieldAt, isList } from "../../core/basics/tree";
 import { extensionsOf } from "./extensions";
 import { isStock, STOCK_IMAGE_GB } from "./image";

@@ -85,9 +85,9 @@ function assemble({ imageVersion, customImage, hotfix: given }: Spec, whole: Con
  * @throws SpecError with every problem
  */
 export function compileIfKnown({ value, locate }: MergedLayers, sources: Sources): CompiledSpec | undefined {
-  const { spec, problems: invalid, standIns, guessed } = parseSpec(value);
-  const able = CONTRIBUTORS.filter(({ reads }) => !reads.some((field) => guessed.has(field)));
-  const whole = combine(able.map((contributor) => contributor.contribute(spec, sources)));
+  const { spec, problems: invalid, placeholders, guessed } = parseSpec(value);
+  const applicable = CONTRIBUTORS.filter(({ reads }) => !reads.some((field) => guessed.has(field)));
+  const whole = combine(applicable.map((contributor) => contributor.contribute(spec, sources)));
   const {
     hotfix: selected = NO_HOTFIX,
     files: contributed = [],
@@ -98,7 +98,7 @@ export function compileIfKnown({ value, locate }: MergedLayers, sources: Sources
   const all = [...contributed, ...filesFrom("hotfix", selected.own?.files ?? [])];
 
   // A problem with a placeholder value is not a problem in the user's spec.
-  const isReal = ({ path }: Problem): boolean => !standIns.some((standIn) => startsWith(path, standIn));
+  const isReal = ({ path }: Problem): boolean => !placeholders.some((placeholder) => startsWith(path, placeholder));
   throwIfAny([...invalid, ...[...found, ...checkTogether(all, claims, spec)].filter(isReal)]);
   if (guessed.size > 0 || whole.isUnknown) return undefined;
   return { spec, plan: assemble(spec, whole), hotfix: selected, warnings: warnings.filter(isReal).map(locate) };

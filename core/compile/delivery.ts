@@ -4,6 +4,7 @@ import { shellQuote } from "../basics/formats";
 import { UNITS } from "../basics/node-paths";
 import { throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
+import { splitQuery } from "../basics/urls";
 import type { Download, Plan } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import type { CompiledSpec } from "./compile";
@@ -45,9 +46,9 @@ export function imagePlan(compiled: CompiledSpec): Plan {
 function downloadOf({ hotfix, provisioner }: Spec): Download | undefined {
   if (hotfix?.url === undefined) return undefined;
   const nodeProxy = provisioner?.kind === "aks" ? provisioner.proxy : undefined;
-  const [, url = "", query] = /^([^?]*?)\/*(\?.*)?$/.exec(hotfix.url) ?? [];
+  const { base, query } = splitQuery(hotfix.url);
   return {
-    url,
+    url: base,
     query,
     proxy: hotfix.proxy ?? nodeProxy?.httpsProxy,
     noProxy: !hotfix.proxy && nodeProxy?.httpsProxy ? nodeProxy.noProxy : [],

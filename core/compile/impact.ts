@@ -98,7 +98,7 @@ function setupEffects(due: readonly Action[]): string[] {
   return Array.from(names, (name) => name.replace(/^\w+/, (verb) => `${verb.replace(/y$/, "ie")}s`));
 }
 
-/** Of "labels" and "taints", those that differ. */
+/** Returns "labels" if the Node's labels change, and "taints" if its taints do. */
 function changedOnNode(before: Plan, after: Plan): string[] {
   const [was, is] = [registrationOf(before), registrationOf(after)];
   return was && is ? (["labels", "taints"] as const).filter((part) => !isDeepStrictEqual(was[part], is[part])) : [];

@@ -1,5 +1,5 @@
 import { hasReadOnlyUsr } from "../basics/distros";
-import { DROP_IN_NAME, machineUnit, UNITS } from "../basics/node-paths";
+import { DROP_IN_NAME, machineUnit, NODE_PATHS, UNITS } from "../basics/node-paths";
 import { textFile } from "../plan/plan";
 import type { PlanFile } from "../plan/plan";
 import type { Spec } from "../spec/schema";
@@ -13,7 +13,7 @@ function orderingFiles({ nspawn, distro }: Spec): PlanFile[] {
   if (!nspawn?.additionalRequiredServices.length) return [];
   // The flex agent deletes a machine's drop-in folder under /etc at each repave, and its preflight
   // fails if one is there. Where /usr is read-only the agent cannot be installed, so /etc is safe.
-  const folder = hasReadOnlyUsr(distro) ? "/etc/systemd/system" : "/usr/local/lib/systemd/system";
+  const folder = hasReadOnlyUsr(distro) ? NODE_PATHS.units : "/usr/local/lib/systemd/system";
   const dropIn = (unit: string, lines: readonly string[]): PlanFile =>
     textFile(`${folder}/${unit}.d/${DROP_IN_NAME}`, "0644", toLines(...AFTER_UDEV, ...lines));
   const required = nspawn.additionalRequiredServices.flatMap((service) => [`Requires=${service}`, `After=${service}`]);

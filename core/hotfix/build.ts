@@ -111,7 +111,11 @@ export function buildHotfix(options: BuildOptions): BuildResult {
   }
 
   const changes = findChanges({
-    ...{ repository, baseCommit, headCommit, map, ignore },
+    repository,
+    baseCommit,
+    headCommit,
+    map,
+    ignore,
     wasShipped: ({ path, distros }) =>
       distros.some((distro) => shippedFiles(previous, distro).some((file) => file.path === path)),
   });

@@ -12,7 +12,7 @@ import { readRemovedLines, restoreImageFile } from "./removed-lines";
 const CONTEXT_LINES = 2;
 
 /** Starts a line whose text is not known. No text file holds a NUL, so such a line never matches one of the payload's. */
-const UNKNOWN = "\0";
+const UNKNOWN_LINE_START = "\0";
 
 /** The image's file as far as a delta tells it, or nothing if the delta does not lead to `fixed`. */
 function outlineImageFile({ steps, before }: DeltaFile, fixed: Buffer): Buffer | undefined {
@@ -20,7 +20,8 @@ function outlineImageFile({ steps, before }: DeltaFile, fixed: Buffer): Buffer |
   const [outline, kept]: [string[], string[]] = [[], []];
   for (const { start, count, text } of steps) {
     if (start < outline.length || start - kept.length > MAX_CHANGED_LINES || count > rest.length) return undefined;
-    while (outline.length < start) outline.push(`${UNKNOWN}(line ${outline.length + 1} of the image's file)\n`);
+    while (outline.length < start)
+      outline.push(`${UNKNOWN_LINE_START}(line ${outline.length + 1} of the image's file)\n`);
     for (const line of rest.splice(0, count)) {
       outline.push(line);
       kept.push(line);
@@ -30,7 +31,8 @@ function outlineImageFile({ steps, before }: DeltaFile, fixed: Buffer): Buffer |
   if (rest.length > 0) return undefined;
   // A delta does not say how long the old file was, so it may have dropped lines from the end.
   const isComplete = sha256(Buffer.from(kept.join(""), "latin1")) === before || kept.at(-1)?.endsWith("\n") === false;
-  if (!isComplete) outline.push(`${UNKNOWN}(any lines of the image's file from line ${outline.length + 1} on)\n`);
+  if (!isComplete)
+    outline.push(`${UNKNOWN_LINE_START}(any lines of the image's file from line ${outline.length + 1} on)\n`);
   return Buffer.from(outline.join(""), "latin1");
 }
 
@@ -41,7 +43,7 @@ function toHunks(old: Buffer, fixed: Buffer): string | undefined {
     toLines(
       `@@ -${oldLines === 0 ? 0 : oldStart},${oldLines} +${newStart},${newLines} @@`,
       // The library adds "\ No newline at end of file", which is no line of either file.
-      ...lines.filter((line) => !line.startsWith("\\")).map((line) => line.replace(UNKNOWN, "")),
+      ...lines.filter((line) => !line.startsWith("\\")).map((line) => line.replace(UNKNOWN_LINE_START, "")),
     ),
   );
   return texts?.join("");

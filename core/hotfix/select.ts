@@ -84,14 +84,15 @@ function recordedWarnings(pack: HotfixPackage, distro: AksDistro, { files }: Sec
 function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
   const image = parseVersion(spec.imageVersion);
   const own = withoutKept(packageSection(pack, distro, image), spec);
-  const misfit = image && pack.version && !appliesTo(pack.version, image) ? formatVersion(pack.version) : undefined;
+  const skippedVersion =
+    image && pack.version && !appliesTo(pack.version, image) ? formatVersion(pack.version) : undefined;
   return {
     own,
     delivered: withoutKept(deliver(pack, distro, own, hotfix), spec),
     everyDistro: () => packageSections(pack, image),
     changedLines: () => findChangedLines(pack, distro, own.files),
-    warnings: misfit
-      ? [{ path: ["hotfix", "path"], message: `is version ${misfit}, which a node of this imageVersion skips` }]
+    warnings: skippedVersion
+      ? [{ path: ["hotfix", "path"], message: `is version ${skippedVersion}, which a node of this imageVersion skips` }]
       : recordedWarnings(pack, distro, own),
   };
 }

@@ -1,18 +1,14 @@
 // A schema as JSON Schema, which can be walked by a field's path.
 import { z } from "zod";
+import { memoiseFor } from "../basics/memoise";
 import type { FieldPath } from "../basics/problems";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-const converted = new WeakMap<z.ZodType, JsonSchema>();
-
 /** The shape as it is written. Bytes have no JSON form, so they are left unconstrained. */
-export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
-  const json =
-    converted.get(schema) ?? z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" });
-  converted.set(schema, json);
-  return json;
-}
+export const jsonSchemaOf: (schema: z.ZodType) => JsonSchema = memoiseFor((schema: z.ZodType) =>
+  z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" }),
+);
 
 /** The schemas that may apply one step down, through any unions. */
 export function stepInto(schema: JsonSchema, step: string | number): JsonSchema[] {

@@ -1,6 +1,7 @@
 // Reads the user's own cloud-config or Ignition config, as far as we need to know it.
 import { posix } from "node:path";
 import { z } from "zod";
+import { NODE_PATHS } from "../basics/node-paths";
 import { refuse, SpecError } from "../basics/problems";
 import { parse } from "./validate";
 import { YamlDocument } from "./yaml";
@@ -75,6 +76,6 @@ export function ignitionPaths(text: string): string[] {
   ]);
   return [
     ...[...(storage?.files ?? []), ...(storage?.links ?? [])].map(({ path }) => posix.resolve("/", path)),
-    ...units.map((name) => `/etc/systemd/system/${name}`),
+    ...units.map((name) => `${NODE_PATHS.units}/${name}`),
   ];
 }

@@ -46,7 +46,11 @@ export interface ReportLine {
   readonly action: (typeof ACTIONS)[number] | "message";
   /** A path, a unit or a step. */
   readonly subject: string;
-  /** For people; but after `applied` it is always `created`, `replaced`, `removed` or `reverted`, and after `action` the kind of script, or `start`, `queue`, `stop`, `restart`, `reload`, `drain` or `reboot`. */
+  /**
+   * Text for people, except after two actions, where it is a fixed word that programs may compare:
+   * - after `applied`: `created`, `replaced`, `removed` or `reverted`;
+   * - after `action`: `setup`, `run`, `start`, `queue`, `stop`, `restart`, `reload`, `drain` or `reboot`.
+   */
   readonly reason: string;
   readonly code?: ReportCode;
 }

@@ -29,7 +29,7 @@ export function showSection({ distros, base, patch, digest, files }: Section): s
     .join("; ");
 }
 
-export function showMode({ mode, owner }: StreamFile): string {
+export function showMode({ mode, owner }: Pick<StreamFile, "mode" | "owner">): string {
   return owner ? `${mode} ${owner}` : mode;
 }
 

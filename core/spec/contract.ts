@@ -40,7 +40,7 @@ const written = fields({
   caCert: certificates,
   /**
    * The bootstrap token, `id.secret`. Always treated as a secret.
-   * @default none, which only a `flex` agent with a managed identity or a service principal can do with
+   * @default none; it is required, except for a `flex` agent with a managed identity or a service principal
    */
   bootstrapToken: withRole("token", bootstrapToken).optional(),
   /**

@@ -15,7 +15,7 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   return z.strictObject(shape);
 }
 
-/** Gives an interface something to extend. */
+/** An interface cannot extend `typeof x` directly, but it can extend `Named<typeof x>`. */
 export type Named<T> = T;
 
 /** Lets a transform say what is wrong with `refuse`, or by adding to `problems`. */

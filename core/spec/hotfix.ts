@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { fields, localPath, seconds, url } from "./fields";
 import { withRole } from "./roles";
+import { fields, localPath, seconds, url } from "./fields";
 import type { Named } from "./fields";
 
 const schema = fields({

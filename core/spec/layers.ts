@@ -60,7 +60,7 @@ function identity(topic: string, key: string): string {
 }
 
 /** Which of the lower layer's fields to drop, and which the upper layer must not override. */
-function settle(lower: Field, upper: Field): { drop: string[]; keep: string[] } {
+function overrideRules(lower: Field, upper: Field): { drop: string[]; keep: string[] } {
   if (topicOf(upper) === "files") {
     const hasNewContent =
       valueAt(upper, "content") !== undefined || (valueAt(upper, "source") ?? undefined) !== undefined;
@@ -75,7 +75,7 @@ function settle(lower: Field, upper: Field): { drop: string[]; keep: string[] } 
 }
 
 function mergeFields(lower: Field, upper: Field): Map<string, Field> {
-  const { drop, keep } = settle(lower, upper);
+  const { drop, keep } = overrideRules(lower, upper);
   const merged = new Map([...(lower.fields ?? [])].filter(([key]) => !drop.includes(key)));
   const spelling = new Map([...merged.keys()].map((key) => [identity(topicOf(upper), key), key]));
   for (const [key, field] of upper.fields ?? []) {

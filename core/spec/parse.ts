@@ -38,19 +38,19 @@ function findNonLiterals(input: unknown): Problem[] {
 }
 
 export interface ParsedSpec {
-  /** Sound only when there are no problems, and then only outside the `guessed` sections. */
+  /** It can be relied on only if there are no problems, and then only outside the `guessed` fields. */
   readonly spec: Spec;
   /** The invalid fields. An unknown one is not invalid. */
   readonly problems: readonly Problem[];
-  /** The fields that do not hold the user's value, so that nothing can be said of them. */
-  readonly standIns: readonly FieldPath[];
-  /** The top-level fields in which something that a mark cannot stand for was unknown, or had to be made up. */
+  /** The fields that hold a placeholder instead of the user's value. A problem with one of them is not reported. */
+  readonly placeholders: readonly FieldPath[];
+  /** The top-level fields that hold a made-up value, because a keyword, number, list or map was unknown or invalid. */
   readonly guessed: ReadonlySet<string | number>;
 }
 
 /** Replaces bad or unknown fields until the input parses, so that one field does not hide the problems in another. */
 class Repair {
-  readonly standIns: FieldPath[] = [];
+  readonly placeholders: FieldPath[] = [];
   readonly guessed: Set<string | number> = new Set();
   private readonly unknowns: FieldPath[] = [];
   private readonly attempts: Map<string, number> = new Map();
@@ -58,35 +58,35 @@ class Repair {
 
   constructor(input: unknown) {
     this.value = mapTree(input, (value, path) => {
-      if (isMarked(value)) this.standIns.push(path);
+      if (isMarked(value)) this.placeholders.push(path);
       if (value !== UNKNOWN) return value;
       this.unknowns.push(path);
       if (!takesText(specSchema, path)) this.guess(path);
-      return this.standIn("unknown", path);
+      return this.newPlaceholder("unknown", path);
     });
   }
 
-  /** Whether a problem at `path` is only the echo of an unknown value, or of an earlier repair. */
-  isEcho(path: FieldPath): boolean {
-    const emptied = this.standIns.filter((standIn) => this.attempts.has(formatField(standIn)));
+  /** Whether a problem at `path` comes only from an unknown value, or from an earlier repair. */
+  isCausedByPlaceholder(path: FieldPath): boolean {
+    const emptied = this.placeholders.filter((placeholder) => this.attempts.has(formatField(placeholder)));
     return this.unknowns.some((unknown) => startsWith(path, unknown)) || emptied.some((each) => startsWith(each, path));
   }
 
   /**
    * The first attempt puts a placeholder in the field, the second removes the field, and the third removes its parent.
    */
-  mend(path: FieldPath): void {
+  replace(path: FieldPath): void {
     const attempt = this.attempts.get(formatField(path)) ?? 0;
     this.attempts.set(formatField(path), attempt + 1);
     if (attempt > 1 || this.unknowns.some((unknown) => startsWith(unknown, path))) this.guess(path);
-    const value = attempt === 0 ? this.standIn("invalid", path) : undefined;
+    const value = attempt === 0 ? this.newPlaceholder("invalid", path) : undefined;
     this.value = withField(this.value, attempt > 1 ? path.slice(0, -1) : path, value);
   }
 
-  private standIn(kind: "unknown" | "invalid", path: FieldPath): unknown {
+  private newPlaceholder(kind: "unknown" | "invalid", path: FieldPath): unknown {
     const keyword = keywordAt(specSchema, path);
     if (keyword !== undefined) this.guess(path);
-    return keyword ?? mark(kind, this.standIns.push(path));
+    return keyword ?? mark(kind, this.placeholders.push(path));
   }
 
   private guess(path: FieldPath): void {
@@ -103,12 +103,13 @@ export function parseSpec(input: unknown): ParsedSpec {
   const repair = new Repair(input);
   for (let round = 0; round < REPAIR_ROUNDS && found.size <= MAX_PROBLEMS_TO_REPAIR; round++) {
     const { value: spec, problems } = check(specSchema, repair.value);
-    if (spec) return { spec, problems: [...found.values()], standIns: repair.standIns, guessed: repair.guessed };
-    for (const problem of problems.filter(({ path }) => !repair.isEcho(path))) {
+    if (spec)
+      return { spec, problems: [...found.values()], placeholders: repair.placeholders, guessed: repair.guessed };
+    for (const problem of problems.filter(({ path }) => !repair.isCausedByPlaceholder(path))) {
       if (!found.has(formatField(problem.path))) found.set(formatField(problem.path), problem);
     }
     const paths = new Map(problems.map(({ path }) => [formatField(path), path]));
-    if (found.size <= MAX_PROBLEMS_TO_REPAIR) for (const path of paths.values()) repair.mend(path);
+    if (found.size <= MAX_PROBLEMS_TO_REPAIR) for (const path of paths.values()) repair.replace(path);
   }
   throw new SpecError([...found.values()].slice(0, MAX_PROBLEMS_TO_REPAIR));
 }

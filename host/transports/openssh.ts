@@ -44,7 +44,8 @@ function start(connection: OpenSshConnection, argsFor: (folder: string) => reado
     ...(port ? ["-p", String(port)] : []),
     ...(user ? ["-l", user] : []),
     ...(agentSocketPath ? ["-o", "IdentityAgent=SSH_AUTH_SOCK"] : []),
-    ...["--", host],
+    "--",
+    host,
   ];
   const env = agentSocketPath ? { SSH_AUTH_SOCK: agentSocketPath } : {};
   return startSsh((folder) => [...argsFor(folder), ...destination], env);

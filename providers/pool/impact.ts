@@ -2,7 +2,7 @@
 import { impactOf } from "../../core/compile/impact";
 import { EMPTY_PLAN } from "../../core/plan/plan";
 import { storedActions, unpackPlan } from "../packed-plans";
-import { UNKNOWN } from "../properties";
+import { UNKNOWN_VALUE } from "../properties";
 import type { Properties } from "../properties";
 import { leaveImpact } from "../this-run";
 import type { PoolState } from "./state";
@@ -13,7 +13,7 @@ import { changedAtFirstBoot, reimages } from "./warnings";
  * no line.
  */
 export function reportImpact(state: PoolState | undefined, news: Properties): void {
-  if (!state && news.scaleSetId === UNKNOWN) return;
+  if (!state && news.scaleSetId === UNKNOWN_VALUE) return;
   leaveImpact(news, (draft) => {
     // An instance that the last update did not reach may have any earlier config.
     const had = state?.isUnsettled === false ? state : undefined;

@@ -4,7 +4,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { messageOf } from "../../core/basics/problems";
 import { findDrifted } from "../../rollout/pool/drift";
 import { PoolRollout } from "../../rollout/pool/rollout";
-import type { Standing } from "../../rollout/pool/rollout";
+import type { PoolStatus } from "../../rollout/pool/rollout";
 import { packFormerActions, storedActions, unpackPlan } from "../packed-plans";
 import { partialFailure, storable } from "../properties";
 import type { Properties } from "../properties";
@@ -22,10 +22,10 @@ const WAY_BACK =
 
 const checked = new CheckedInputs(({ pool, scaleSetId }) => JSON.stringify([pool, scaleSetId]));
 
-function stored(state: PoolState, standing: Standing, hasFailed: boolean = false): Properties {
-  const isUnsettled = hasFailed || Object.keys(standing.waiting).length > 0;
+function stored(state: PoolState, status: PoolStatus, hasFailed: boolean = false): Properties {
+  const isUnsettled = hasFailed || Object.keys(status.waiting).length > 0;
   const formerActions = isUnsettled ? state.formerActions : undefined;
-  return storable({ ...state, ...standing, ...outputsOf(standing), isUnsettled, formerActions });
+  return storable({ ...state, ...status, ...outputsOf(status), isUnsettled, formerActions });
 }
 
 async function converge(id: string, news: Properties, state: PoolState): Promise<Properties> {
@@ -35,10 +35,10 @@ async function converge(id: string, news: Properties, state: PoolState): Promise
     await rollout.run();
   } catch (error) {
     const failure = new Error(`${maskerOf(state)(messageOf(error))}\n\n${WAY_BACK}`);
-    throw partialFailure(failure, id, stored(state, rollout.standing, true), news);
+    throw partialFailure(failure, id, stored(state, rollout.status, true), news);
   }
-  warnOfBehind(state, rollout.standing);
-  return stored(state, rollout.standing);
+  warnOfBehind(state, rollout.status);
+  return stored(state, rollout.status);
 }
 
 /** A preview of a create calls only this. */
@@ -86,7 +86,7 @@ export async function read(id: string, props: Properties): Promise<dynamic.ReadR
   const state = readState(props);
   const api = await openApi(state);
   if (!api) return { id, props: stored(state, state, state.isUnsettled) };
-  const standing = await findDrifted(api, unpackPlan(state.plan), state).catch((error: unknown) => {
+  const status = await findDrifted(api, unpackPlan(state.plan), state).catch((error: unknown) => {
     warn(state, `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`);
     return undefined;
   });
@@ -94,8 +94,8 @@ export async function read(id: string, props: Properties): Promise<dynamic.ReadR
     id,
     props: stored(
       state,
-      standing ?? { visited: {}, waiting: {}, unchecked: state.unchecked },
-      state.isUnsettled || !standing,
+      status ?? { visited: {}, waiting: {}, unchecked: state.unchecked },
+      state.isUnsettled || !status,
     ),
   };
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { drainSchema } from "../../cluster/drain-options";
-import type { Standing } from "../../rollout/pool/rollout";
+import type { PoolStatus } from "../../rollout/pool/rollout";
 import type { Properties } from "../properties";
 
 export const POOL_STATE_VERSION = 1;
@@ -95,7 +95,7 @@ export function asksTheSame(before: PoolInputs, after: PoolInputs): boolean {
   return isDeepStrictEqual(was, is);
 }
 
-export function outputsOf({ visited, waiting }: Standing): PoolOutputs {
+export function outputsOf({ visited, waiting }: PoolStatus): PoolOutputs {
   const visits = Object.values(visited);
   const lacks = visits.flatMap(({ name, lacking }) =>
     lacking.length > 0 ? [[name, `only a reimage can bring it the changed ${lacking.join(", ")}`] as const] : [],

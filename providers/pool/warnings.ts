@@ -1,8 +1,8 @@
 // Warnings about a pool's instances, for previews and updates. The engine shows what a provider prints.
 import { fieldAt } from "../../core/basics/tree";
 import { changedParts } from "../../core/compile/first-boot-parts";
-import type { Standing } from "../../rollout/pool/rollout";
-import { UNKNOWN } from "../properties";
+import type { PoolStatus } from "../../rollout/pool/rollout";
+import { UNKNOWN_VALUE } from "../properties";
 import type { Properties } from "../properties";
 import { outputsOf, readParts } from "./state";
 import type { PoolInputs, PoolState } from "./state";
@@ -24,7 +24,7 @@ export function reimages(inputs: Properties): boolean {
 
 /** Nothing is known yet of the instances of a scale set that exists already. */
 export function warnOfFirstRollout(news: Properties): void {
-  if (!reimages(news) || news.scaleSetId === UNKNOWN) return;
+  if (!reimages(news) || news.scaleSetId === UNKNOWN_VALUE) return;
   warn(
     { pool: String(news.pool) },
     `any running instances that booted with another image or first-boot config will be drained and reimaged. ${DISKS_ARE_LOST}`,
@@ -52,8 +52,8 @@ export function warnOfReimage(state: PoolState, news: Properties): void {
   );
 }
 
-export function warnOfBehind(state: PoolState, standing: Standing): void {
-  const behind = Object.entries(outputsOf(standing).behind).map(([name, reason]) => `\n  ${name}: ${reason}`);
+export function warnOfBehind(state: PoolState, status: PoolStatus): void {
+  const behind = Object.entries(outputsOf(status).behind).map(([name, reason]) => `\n  ${name}: ${reason}`);
   const more =
     behind.length > NAMES_SHOWN ? `\n  and ${behind.length - NAMES_SHOWN} more; see the output \`behind\`` : "";
   if (behind.length > 0) warn(state, `some instances are behind:${behind.slice(0, NAMES_SHOWN).join("")}${more}`);

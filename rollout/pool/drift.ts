@@ -6,9 +6,13 @@ import { ClusterNode } from "../../cluster/node";
 import { configDigest } from "../../core/compile/identity";
 import type { Plan } from "../../core/plan/plan";
 import { driftOf } from "../node-record";
-import type { Standing, Visit } from "./rollout";
+import type { PoolStatus, Visit } from "./rollout";
 
-export async function findDrifted(api: Api, plan: Plan, { visited, waiting, unchecked }: Standing): Promise<Standing> {
+export async function findDrifted(
+  api: Api,
+  plan: Plan,
+  { visited, waiting, unchecked }: PoolStatus,
+): Promise<PoolStatus> {
   const digest = configDigest(plan);
   const staying: Record<string, Visit> = {};
   const drifted: Record<string, string> = {};

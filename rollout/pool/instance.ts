@@ -18,7 +18,8 @@ import { drainOrUncordon, unfinished } from "../service";
 import { onInstance } from "./pool";
 import type { InstanceTarget, Pool } from "./pool";
 
-export interface Need {
+/** What an instance needs. */
+export interface Assessment {
   readonly instance: Instance;
   readonly work: "nothing" | "change" | "reimage";
   /** Whether an earlier update has left its Node cordoned, or has reimaged it and not seen it pass its health check. */
@@ -39,7 +40,7 @@ function warnOf({ warn }: InstanceTarget, { lines }: Report, skipped: readonly s
 }
 
 /** Changes nothing on the instance. If it needs nothing, its Node is told so. */
-export function findNeed(pool: Pool, instance: Instance, isUnchecked: boolean): Promise<Need> {
+export function assessInstance(pool: Pool, instance: Instance, isUnchecked: boolean): Promise<Assessment> {
   return onInstance(pool, instance, async (target) => {
     const [{ plan }, { node }] = [pool, target];
     const { dryRun, bootedWith, former } = await inspectInstance(target.machine, plan);
@@ -49,22 +50,23 @@ export function findNeed(pool: Pool, instance: Instance, isUnchecked: boolean): 
     ];
     const live = await node?.read();
     const isUnfinished = isUnchecked || (live !== undefined && hasOurCordon(live));
-    const need = { instance, former, lacking: stale, isUnfinished };
-    if (stale.length > 0 && pool.reimage && !instance.isProtected) return { ...need, work: "reimage", lacking: [] };
+    const assessment = { instance, former, lacking: stale, isUnfinished };
+    if (stale.length > 0 && pool.reimage && !instance.isProtected)
+      return { ...assessment, work: "reimage", lacking: [] };
 
     const isPending = dryRun.lines.some(({ action }) => action === "pending");
     if (isPending || changesAnything(requireSuccess(dryRun, pool.secrets)) || isUnfinished) {
       if (!bootedWith) target.warn(NO_RECORD);
-      return { ...need, work: "change" };
+      return { ...assessment, work: "change" };
     }
     if (node) await adoptLabels(node, plan, former);
     warnOf(target, dryRun, node ? await recordChange(node, plan, former, dryRun) : []);
-    return { ...need, work: "nothing" };
+    return { ...assessment, work: "nothing" };
   });
 }
 
 /** Ends with the Node Ready, and still cordoned. */
-async function reimage(pool: Pool, target: InstanceTarget, { instance, former }: Need): Promise<void> {
+async function reimage(pool: Pool, target: InstanceTarget, { instance, former }: Assessment): Promise<void> {
   const { cluster, node, progress } = target;
   if (!cluster || !node) throw new Error("A reimage needs cluster, to drain the instance first.");
   const before = await node.read();
@@ -96,11 +98,12 @@ async function checkHealth(
   await runHealthCheck(machine, healthCheck, secrets);
 }
 
-export function meetNeed(pool: Pool, need: Need): Promise<void> {
-  return onInstance(pool, need.instance, async (target) => {
-    if (need.work === "reimage") await reimage(pool, target, need);
-    const check = need.work === "reimage" || need.isUnfinished ? () => checkHealth(pool, target) : undefined;
-    const { report, skipped } = await rollOut(target, { plan: pool.plan, former: need.former, check });
+export function updateInstance(pool: Pool, assessment: Assessment): Promise<void> {
+  return onInstance(pool, assessment.instance, async (target) => {
+    if (assessment.work === "reimage") await reimage(pool, target, assessment);
+    const check =
+      assessment.work === "reimage" || assessment.isUnfinished ? () => checkHealth(pool, target) : undefined;
+    const { report, skipped } = await rollOut(target, { plan: pool.plan, former: assessment.former, check });
     warnOf(target, report, skipped);
   });
 }

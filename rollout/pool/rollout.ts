@@ -5,8 +5,8 @@ import type { Instance } from "../../azure/instance";
 import { deadlineIn } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";
 import { waveSize } from "../waves";
-import { findNeed, meetNeed } from "./instance";
-import type { Need } from "./instance";
+import { assessInstance, updateInstance } from "./instance";
+import type { Assessment } from "./instance";
 import type { Pool } from "./pool";
 
 /** An instance that this rollout has finished with. */
@@ -16,7 +16,8 @@ export interface Visit {
   readonly lacking: readonly string[];
 }
 
-export interface Standing {
+/** How far a rollout has come with each instance. */
+export interface PoolStatus {
   /** By `vmId`. */
   readonly visited: Readonly<Record<string, Visit>>;
   /** By name, each instance that has yet to be visited, and why. */
@@ -47,7 +48,7 @@ export class PoolRollout {
 
   constructor(
     private readonly pool: Pool,
-    private readonly before: Standing,
+    private readonly before: PoolStatus,
   ) {
     this.visited = new Map(Object.entries(before.visited));
     this.unchecked = new Set(before.unchecked);
@@ -55,7 +56,7 @@ export class PoolRollout {
   }
 
   /** The progress so far, which is also valid after a failure. */
-  get standing(): Standing {
+  get status(): PoolStatus {
     if (!this.instances) return this.before;
     const present = [...this.visited].filter(([vmId]) => (this.instances?.get(vmId)?.state ?? "gone") !== "gone");
     const waiting = this.unvisited().flatMap(({ name, state }) =>
@@ -74,7 +75,7 @@ export class PoolRollout {
       const [due, coming] = [this.unvisited("running"), this.unvisited("provisioning")];
       if (due.length > 0) {
         progress(`looking at ${due.length} of the ${this.instances.size} instances`);
-        await this.change(await this.look(due));
+        await this.change(await this.assess(due));
       } else if (coming.length > 0 && Date.now() < (provisioningDeadline ??= deadlineIn(PROVISIONING_SECONDS))) {
         const names = coming.slice(0, NAMES_SHOWN).map(({ name }) => name);
         progress(`waiting for Azure to provision ${names.join(", ")}`);
@@ -90,39 +91,39 @@ export class PoolRollout {
     return all.filter((instance) => !this.visited.has(instance.vmId) && (state ?? instance.state) === instance.state);
   }
 
-  private settle({ instance: { vmId, name }, lacking }: Need): void {
+  private markVisited({ instance: { vmId, name }, lacking }: Assessment): void {
     this.visited.set(vmId, { name, lacking });
     this.unchecked.delete(name);
   }
 
   /** An instance that needs nothing proves nothing, so it must not be taken for a canary, or take a place in a wave. */
-  private async look(instances: readonly Instance[]): Promise<Need[]> {
-    const needs = await this.onEach(
+  private async assess(instances: readonly Instance[]): Promise<Assessment[]> {
+    const assessments = await this.onEach(
       instances.map((instance) => ({ instance })),
       async ({ instance }) => {
-        const need = await findNeed(this.pool, instance, this.unchecked.has(instance.name));
-        if (need.work === "nothing") this.settle(need);
-        return need;
+        const assessment = await assessInstance(this.pool, instance, this.unchecked.has(instance.name));
+        if (assessment.work === "nothing") this.markVisited(assessment);
+        return assessment;
       },
     );
     // A Node that is out of service comes back before another is taken out.
     return [
-      ...needs.filter(({ isUnfinished }) => isUnfinished),
-      ...needs.filter(({ isUnfinished }) => !isUnfinished),
+      ...assessments.filter(({ isUnfinished }) => isUnfinished),
+      ...assessments.filter(({ isUnfinished }) => !isUnfinished),
     ].filter(({ work }) => work !== "nothing");
   }
 
-  private async change(needs: readonly Need[]): Promise<void> {
+  private async change(assessments: readonly Assessment[]): Promise<void> {
     const running = [...(this.instances?.values() ?? [])].filter(({ state }) => state === "running");
     const size = Math.min(waveSize(this.pool.maxUnavailable, running.length), MAX_CONCURRENT);
     const progress = this.pool.progressOf();
-    for (const queue = [...needs]; queue.length > 0;) {
+    for (const queue = [...assessments]; queue.length > 0;) {
       const wave = queue.splice(0, this.canariesLeft > 0 ? Math.min(this.canariesLeft, size) : size);
       progress(`changing ${wave.length} of the ${wave.length + queue.length} instances that are left`);
-      await this.onEach(wave, async (need) => {
-        if (need.work === "reimage") this.unchecked.add(need.instance.name);
-        await meetNeed(this.pool, need);
-        this.settle(need);
+      await this.onEach(wave, async (assessment) => {
+        if (assessment.work === "reimage") this.unchecked.add(assessment.instance.name);
+        await updateInstance(this.pool, assessment);
+        this.markVisited(assessment);
         this.canariesLeft--;
       });
     }
@@ -132,7 +133,7 @@ export class PoolRollout {
    * After a failure, lets running work finish and starts no more. An instance that has gone or stopped meanwhile is
    * no failure, and has no result.
    */
-  private async onEach<Item extends Pick<Need, "instance">, T>(
+  private async onEach<Item extends Pick<Assessment, "instance">, T>(
     items: readonly Item[],
     work: (item: Item) => Promise<T>,
   ): Promise<T[]> {

@@ -311,9 +311,9 @@ describe("a rollout to an instance that booted with the first release's custom d
 
 describe("a simulated rollout through 1,000 instances, under Azure's throttles", () => {
   it("misses none, holds its waves, and never uses up the subscription's writes", async () => {
-    const { changes, mostAtOnce, afterCanary, standing, throttled } = await simulateRollout(1000, "10%");
-    assert.deepEqual([changes.length, new Set(changes).size, Object.keys(standing.visited).length], [1000, 1000, 1000]);
-    assert.deepEqual([mostAtOnce, afterCanary, standing.waiting], [100, 1, {}]);
+    const { changes, mostAtOnce, afterCanary, status, throttled } = await simulateRollout(1000, "10%");
+    assert.deepEqual([changes.length, new Set(changes).size, Object.keys(status.visited).length], [1000, 1000, 1000]);
+    assert.deepEqual([mostAtOnce, afterCanary, status.waiting], [100, 1, {}]);
     assert.equal(throttled, 0);
   });
 });

@@ -111,7 +111,7 @@ export async function simulateRollout(capacity: number, maxUnavailable: string, 
     const requests = {};
     for (const { kind } of arm.requests) requests[kind] = (requests[kind] ?? 0) + 1;
     const { throttled } = arm;
-    return { ...seen, changes, standing: rollout.standing, requests, throttled, minutes: clock.now / 60_000 };
+    return { ...seen, changes, status: rollout.status, requests, throttled, minutes: clock.now / 60_000 };
   } finally {
     clock.uninstall();
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { renderCustomData } from "../../core";
-import { parseBehaviour } from "../../components/flex/host-plan";
+import { parseHostOptions } from "../../components/flex/host-plan";
 import { aks, filesOf, flex, refusal, sample, warningsOf, withContract } from "../support/specs";
 
 const stock = (provisioner = {}, contract = {}, rest = {}) => ({
@@ -153,7 +153,8 @@ describe("the flex provisioner", () => {
 
   it("refuses the agent's releases that cannot join", () => {
     const withAgent = (version) =>
-      parseBehaviour({ value: { agent: { version, sha256: "0".repeat(64) } }, secretPaths: [] }).actual.agent!.version;
+      parseHostOptions({ value: { agent: { version, sha256: "0".repeat(64) } }, secretPaths: [] }).actual.agent!
+        .version;
     for (const version of ["v0.0.20", "v0.1.0", "v0.1.3", "v0.1.4.alpha-8", "0.1.4"])
       assert.match(
         refusal(() => withAgent(version)),

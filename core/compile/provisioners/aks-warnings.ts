@@ -1,10 +1,10 @@
 // Warnings about settings that have no effect on a stock AKS image.
 import type { Distro } from "../../basics/distros";
 import { NODE_PATHS } from "../../basics/node-paths";
+import { problemIf } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
 import type { FileSpec } from "../../spec/files";
 import type { AksProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../basics/problems";
 
 const KUBELET_DROP_INS =
   /^\/etc\/systemd\/system\/kubelet\.service\.d\/10-(cgroupv2|containerd-base-flag|credential-validation|ensure-imds-restriction|tlsbootstrap|watchdog)\.conf$/;
@@ -33,8 +33,8 @@ const OVERWRITTEN: Readonly<Record<string, string>> = {
 
 export function findOverwritten(files: readonly FileSpec[]): Problem[] {
   return files.flatMap(({ path }, index) => {
-    const way = KUBELET_DROP_INS.test(path) ? OWN_DROP_IN : OVERWRITTEN[path];
-    return problemIf(way, ["files", index, "path"], `AKS's provisioning overwrites ${path}; ${way ?? ""}`);
+    const advice = KUBELET_DROP_INS.test(path) ? OWN_DROP_IN : OVERWRITTEN[path];
+    return problemIf(advice, ["files", index, "path"], `AKS's provisioning overwrites ${path}; ${advice ?? ""}`);
   });
 }
 

@@ -110,7 +110,7 @@ export function contributeAks(contract: Contract, aks: AksProvisioner, spec: Spe
   return {
     files: filesFrom("contract", [
       textFile(NODE_PATHS.controllerConfig, "0600", toJson(mergeDeep(defaults, config))),
-      textFile(`/etc/systemd/system/${UNITS.controller}.d/${DROP_IN_NAME}`, "0644", ONLY_UNTIL_COMPLETE),
+      textFile(`${NODE_PATHS.units}/${UNITS.controller}.d/${DROP_IN_NAME}`, "0644", ONLY_UNTIL_COMPLETE),
     ]),
     // Under Ignition we run before the network is up, so the unit, which waits for it, does the launch.
     controller: { unit: UNITS.controller, viaLauncher: !usesIgnition(distro) },

@@ -1,10 +1,10 @@
 // Warnings about settings that never reach a flex host's worker.
 import { AKS_LABELS } from "../../basics/aks-labels";
+import { problemIf } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
 import type { FileSpec } from "../../spec/files";
 import type { FlexProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../basics/problems";
 import { fieldAt } from "../../basics/tree";
 
 /** The flags that the agent takes and does not pass on, each with its place in the agent's config. */

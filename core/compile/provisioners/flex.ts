@@ -2,11 +2,11 @@
 import { hasReadOnlyUsr } from "../../basics/distros";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { textFile } from "../../plan/plan";
+import { problemIf } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
 import { derive } from "../../basics/marks";
 import type { FlexProvisioner } from "../../spec/provisioners";
-import { problemIf } from "../../basics/problems";
 import { requireFullVersion } from "../../spec/rules";
 import type { Spec } from "../../spec/schema";
 import { mergeDeep } from "../../basics/tree";

@@ -58,10 +58,10 @@ export function contributeKubeletConfig(
   { files }: Spec,
 ): Contribution {
   if (!kubeletConfig) {
-    const isImages = kubeletFlags.config !== undefined && !files.some(({ path }) => path === kubeletFlags.config);
+    const namesImageFile = kubeletFlags.config !== undefined && !files.some(({ path }) => path === kubeletFlags.config);
     return {
       warnings: problemIf(
-        isImages,
+        namesImageFile,
         ["contract", "kubeletFlags", "config"],
         "names a file that is not in files, so our default flags, such as cluster-domain, override it. Use contract.kubeletConfig, or take such a flag out with null",
       ),

@@ -8,16 +8,16 @@ import type { Impact } from "../../core/compile/impact";
 import { warnOn } from "../errors";
 import { showImpact } from "../impact";
 
-export interface HostNews {
+export interface HostNotices {
   readonly warnings: pulumi.Output<readonly Problem[]>;
   readonly impact: pulumi.Output<Impact | undefined>;
 }
 
-type Hosts = Readonly<Record<string, pulumi.Resource & { readonly news: HostNews }>>;
+type Hosts = Readonly<Record<string, pulumi.Resource & { readonly notices: HostNotices }>>;
 
 const HOSTS_NAMED = 2;
 
-export function announceHost(host: pulumi.Resource, label: string, { warnings, impact }: HostNews): void {
+export function showHostNotices(host: pulumi.Resource, label: string, { warnings, impact }: HostNotices): void {
   warnOn(host, warnings);
   showImpact(
     host,
@@ -43,7 +43,7 @@ function sumUp(impacts: Readonly<Record<string, Impact | undefined>>, waves: rea
 
 function warnOnce(fleet: pulumi.Resource, hosts: Hosts): void {
   const members = Object.values(hosts);
-  const shared = pulumi.all(members.map(({ news }) => news.warnings)).apply((lists) => {
+  const shared = pulumi.all(members.map(({ notices }) => notices.warnings)).apply((lists) => {
     const texts = lists.map((list) => list.map(formatProblem));
     return (lists[0] ?? []).filter((warning) => texts.every((list) => list.includes(formatProblem(warning))));
   });
@@ -51,20 +51,22 @@ function warnOnce(fleet: pulumi.Resource, hosts: Hosts): void {
   const said = shared.apply((warnings) => warnings.map(formatProblem));
   for (const host of members) {
     const own = pulumi
-      .all([host.news.warnings, said])
+      .all([host.notices.warnings, said])
       .apply(([all, texts]) => all.filter((warning) => !texts.includes(formatProblem(warning))));
     warnOn(host, own);
   }
 }
 
-export function announceFleet(
+export function showFleetNotices(
   fleet: pulumi.Resource,
   label: string,
   hosts: Hosts,
   waves: readonly (readonly string[])[],
 ): void {
   warnOnce(fleet, hosts);
-  const impacts = pulumi.all(Object.fromEntries(Object.entries(hosts).map(([name, { news }]) => [name, news.impact])));
+  const impacts = pulumi.all(
+    Object.fromEntries(Object.entries(hosts).map(([name, { notices }]) => [name, notices.impact])),
+  );
   showImpact(
     fleet,
     label,
