@@ -136,10 +136,10 @@ describe("the preview of a fleet of 20 hosts", () => {
     assert.match(impactsOf(targeted).join("\n"), /^[^\n]* on h0 and h1, in 2 waves;[^\n]*$/);
   });
 
-  it("keeps no file's text in a host's state", async () => {
+  it("keeps neither a file's text nor a provider's code in a host's state", async () => {
     const stored = (await stack.resources()).filter(({ type }) => type.endsWith(":Files"));
     const sizes = stored.map((resource) => JSON.stringify(resource).length);
-    assert.ok(sizes.length === 20 && Math.max(...sizes) < 12_000, sizes.join());
+    assert.ok(sizes.length === 20 && Math.max(...sizes) < 10_000, sizes.join());
   });
 });
 
