@@ -16,13 +16,12 @@ const MAY_IMPORT = {
   "core/hotfix": inCore("basics", "input", "plan", "spec"),
   "core/compile": ["applier", ...inCore("basics", "input", "plan", "spec", "hotfix")],
   "core/custom-data": ["applier", ...inCore("basics", "input", "plan", "spec", "compile", "preview")],
-  host: ["applier", ...inCore(...CORE)],
+  machines: ["applier", ...inCore(...CORE)],
   cluster: inCore(...CORE),
-  azure: ["applier", "host", ...inCore(...CORE)],
-  rollout: ["host", "cluster", "azure", ...inCore(...CORE)],
-  providers: ["rollout", "host", "cluster", "azure", ...inCore(...CORE)],
-  components: ["providers", "rollout", "host", "cluster", "azure", ...inCore(...CORE)],
-  cli: ["host", "cluster", ...inCore(...CORE)],
+  rollout: ["machines", "cluster", ...inCore(...CORE)],
+  providers: ["rollout", "machines", "cluster", ...inCore(...CORE)],
+  components: ["providers", "rollout", "machines", "cluster", ...inCore(...CORE)],
+  cli: ["machines", "cluster", ...inCore(...CORE)],
 };
 
 function restrictImports(files, ...patterns) {
@@ -111,12 +110,12 @@ export default defineConfig(
     rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
   },
   {
-    files: ["{core/*,host,cluster,azure,rollout,providers,components,cli}/**/*.ts"],
+    files: ["{core/*,machines,cluster,rollout,providers,components,cli}/**/*.ts"],
     plugins: { layout: { rules: { "one-way": oneWay } } },
     rules: { "layout/one-way": "error" },
   },
   restrictImports(["core/**", "cli/**"], "^@pulumi/", "^ssh2"),
-  restrictImports(["host/**", "cluster/**", "azure/**", "rollout/**"], "^@pulumi/", typesOnly("^@(kubernetes|azure)/")),
+  restrictImports(["machines/**", "cluster/**", "rollout/**"], "^@pulumi/", typesOnly("^@(kubernetes|azure)/")),
   restrictImports(["providers/**"], typesOnly("^@pulumi/")),
   restrictImports(["components/**"], typesOnly("^@pulumi/(?!pulumi$)")),
   restrictImports(["bench/**"], "^\\.\\./(?!scripts/pulumi-cli/)"),

@@ -3,7 +3,7 @@ import { CommanderError } from "@commander-js/extra-typings";
 import { messageOf, SpecError } from "../core/basics/problems";
 import { maskText } from "../core/basics/secret-text";
 import { EXIT } from "../core/plan/report";
-import { NotStartedError } from "../host/errors";
+import { NotStartedError } from "../machines/errors";
 import { tell } from "./output";
 import { buildProgram } from "./program";
 

@@ -1,5 +1,5 @@
 // The flex agent's part in a rollout and in a removal.
-import { joinAgent, joinStatus, resetAgent, runBeforeReset } from "../host/agent/agent";
+import { joinAgent, joinStatus, resetAgent, runBeforeReset } from "../machines/agent/agent";
 import type { ResetStep } from "../rollout/removal";
 import type { JoinStep } from "../rollout/rollout";
 import type { Session } from "./session";

@@ -1,9 +1,9 @@
 // Reconnects to a host that may be rebooting, or may have locked us out.
 import { deadlineIn, poll } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
-import { OutOfReachError } from "../host/errors";
-import { probeHost } from "../host/probe";
-import type { HostFacts } from "../host/probe";
+import { OutOfReachError } from "../machines/errors";
+import { probeHost } from "../machines/probe";
+import type { HostFacts } from "../machines/probe";
 import type { Target } from "./target";
 
 const FIRST_PAUSE_MS = 500;

@@ -2,7 +2,7 @@
 import { UNITS } from "../core/basics/node-paths";
 import type { OwnedPlan } from "../core/plan/plan";
 import type { Report } from "../core/plan/report";
-import { releasePlan } from "../host/applier";
+import { releasePlan } from "../machines/applier";
 import { applyAndConfirm } from "./confirm";
 import { rollOut, startsKubelet } from "./rollout";
 import { drainOrUncordon, unfinished } from "./service";

@@ -5,7 +5,7 @@ import type { ClusterNode } from "../cluster/node";
 import { awaitReady } from "../cluster/ready";
 import { deadlineIn } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
-import { UnsettledError } from "../host/errors";
+import { UnsettledError } from "../machines/errors";
 import type { ClusterSettings, Target } from "./target";
 
 /** An error for a node that may no longer match Pulumi's state, so that the next update returns to it. */

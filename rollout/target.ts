@@ -6,9 +6,9 @@ import { ClusterNode } from "../cluster/node";
 import { sha256 } from "../core/basics/bytes";
 import type { Progress } from "../core/basics/poll";
 import type { OwnedPlan } from "../core/plan/plan";
-import type { Secrets } from "../host/outcome";
-import type { HostFacts } from "../host/probe";
-import type { Machine } from "../host/transports/transport";
+import type { Secrets } from "../machines/outcome";
+import type { HostFacts } from "../machines/probe";
+import type { Machine } from "../machines/machine";
 
 export interface ClusterSettings {
   readonly api: Api;

@@ -1,5 +1,5 @@
 // A config and a pool's `rollout`, as the inputs of its provider.
-import { MAX_PACKED_CHARACTERS, packInput } from "../../azure/command-format";
+import { MAX_PACKED_CHARACTERS, packInput } from "../../machines/azure/command-format";
 import { problemIf, refuse, under } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
 import type { CompiledSpec } from "../../core/compile/compile";

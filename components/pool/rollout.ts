@@ -1,8 +1,8 @@
 // The resource that brings a pool's config to its running instances.
 import type { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
-import { endpointOf, requireSdkInstalled } from "../../azure/access";
-import { imageName } from "../../azure/instance";
+import { endpointOf, requireSdkInstalled } from "../../machines/azure/access";
+import { imageName } from "../../machines/azure/instance";
 import { drainSchema } from "../../cluster/drain-options";
 import { formatImpact } from "../../core/compile/impact";
 import { POOL_STATE_VERSION } from "../../providers/pool/state";

@@ -1,5 +1,5 @@
 // Connects to a pool's instances and their cluster for one update.
-import { ScaleSet } from "../../azure/scale-set";
+import { ScaleSet } from "../../machines/azure/scale-set";
 import { Api } from "../../cluster/api";
 import { memoise } from "../../core/basics/memoise";
 import { accessOf } from "../../core/cluster/access";

@@ -1,6 +1,6 @@
 // Finds out what one instance needs, and applies it.
-import { hasImage } from "../../azure/instance";
-import type { Instance } from "../../azure/instance";
+import { hasImage } from "../../machines/azure/instance";
+import type { Instance } from "../../machines/azure/instance";
 import { hasOurCordon } from "../../cluster/node";
 import { awaitReady } from "../../cluster/ready";
 import { deadlineIn } from "../../core/basics/poll";
@@ -9,9 +9,9 @@ import type { Plan } from "../../core/plan/plan";
 import { changesAnything } from "../../core/plan/report";
 import type { Report } from "../../core/plan/report";
 import { formatSubject } from "../../core/preview/report";
-import { runHealthCheck } from "../../host/health-check";
-import { inspectInstance } from "../../host/instance-probe";
-import { requireSuccess } from "../../host/outcome";
+import { runHealthCheck } from "../../machines/health-check";
+import { inspectInstance } from "../../machines/azure/probe";
+import { requireSuccess } from "../../machines/outcome";
 import { adoptLabels, recordChange } from "../node-record";
 import { rollOut } from "../rollout";
 import { drainOrUncordon, unfinished } from "../service";

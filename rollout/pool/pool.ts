@@ -1,7 +1,7 @@
 // A pool whose instances are to be changed, and one of them as a rollout's target.
-import type { Instance } from "../../azure/instance";
-import { RunCommand } from "../../azure/run-command";
-import type { ScaleSet } from "../../azure/scale-set";
+import type { Instance } from "../../machines/azure/instance";
+import { RunCommand } from "../../machines/azure/run-command";
+import type { ScaleSet } from "../../machines/azure/scale-set";
 import { ClusterNode } from "../../cluster/node";
 import type { Progress } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";

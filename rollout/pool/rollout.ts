@@ -1,7 +1,7 @@
 // Brings all of a pool's instances up to date: looks at each, and then changes those that need it, wave by wave.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Semaphore } from "async-mutex";
-import type { Instance } from "../../azure/instance";
+import type { Instance } from "../../machines/azure/instance";
 import { deadlineIn } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";
 import { waveSize } from "../waves";

@@ -7,7 +7,7 @@ import { asFiles, checkedBy, ownedBy, streamOf } from "../support/node";
 import { compile } from "../../core/compile/compile";
 import { actionsOnLeaving } from "../../core/plan/actions";
 import { describeFailure } from "../../core/preview/report";
-import { apply as applyPlan } from "../../host/applier";
+import { apply as applyPlan } from "../../machines/applier";
 import { until } from "../support/processes";
 import { assertHidden } from "../support/specs";
 import { applyOn, stateOf } from "./applier";

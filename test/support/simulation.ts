@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { createHttpHeaders } from "@azure/core-rest-pipeline";
 import { install } from "@sinonjs/fake-timers";
-import { ScaleSet } from "../../azure/scale-set";
+import { ScaleSet } from "../../machines/azure/scale-set";
 import { drainSchema } from "../../cluster/drain-options";
 import { EMPTY_PLAN, ROLLOUT_OWNER, textFile } from "../../core/plan/plan";
 import { PoolRollout } from "../../rollout/pool/rollout";

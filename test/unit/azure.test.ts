@@ -1,8 +1,8 @@
 // What a pool's rollout makes of Azure's answers, and what it takes a reimage to be needed for.
 import assert from "node:assert/strict";
-import { endpointOf } from "../../azure/access";
-import { Command } from "../../azure/command-format";
-import { hasImage, imageName, instanceOf } from "../../azure/instance";
+import { endpointOf } from "../../machines/azure/access";
+import { Command } from "../../machines/azure/command-format";
+import { hasImage, imageName, instanceOf } from "../../machines/azure/instance";
 import { compile } from "../../core/compile/compile";
 import { changedParts, firstBootParts } from "../../core/compile/first-boot-parts";
 import { accessToken } from "../stand-ins/arm";

@@ -21,8 +21,8 @@ describe("the lint rule for imports", () => {
       ["core/basics/a.ts", ".."],
       ["core/new-folder/a.ts", "../plan/plan"],
       ["core/compile/provisioners/a.ts", "../../preview/show"],
-      ["host/a.ts", "../providers/state"],
-      ["host/a.ts", "@pulumi/pulumi"],
+      ["machines/a.ts", "../providers/state"],
+      ["machines/a.ts", "@pulumi/pulumi"],
       ["cli/commands/a.ts", "../../components/inputs"],
     ])
       assert.ok(await isRefused(file, source), `${file} imports ${source}`);

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { parseConnection } from "../../host/connection";
-import { connectOpenSsh } from "../../host/transports/openssh";
-import type { Transport } from "../../host/transports/transport";
+import { parseConnection } from "../../machines/connection";
+import { connectOpenSsh } from "../../machines/ssh/openssh";
+import type { Transport } from "../../machines/machine";
 import { exists, read, scratch, TOP, write } from "../support/files";
 import { must, start, until } from "../support/processes";
 import { createOn } from "../support/provider";

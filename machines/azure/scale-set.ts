@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as arm from "@azure/arm-compute" with { "resolution-mode": "import" };
 import { z } from "zod";
-import { messageOf } from "../core/basics/problems";
-import { OutOfReachError } from "../host/errors";
+import { messageOf } from "../../core/basics/problems";
+import { OutOfReachError } from "../errors";
 import type { AzureAccess } from "./access";
 import { instanceOf } from "./instance";
 import type { Instance } from "./instance";

@@ -3,8 +3,8 @@ import { shellQuote } from "../../core/basics/formats";
 import { maskFragments } from "../../core/preview/secrets";
 import { UnsettledError } from "../errors";
 import { explainNoShell } from "../no-shell";
-import { runLocally } from "../transports/local";
-import type { Transport } from "../transports/transport";
+import { runLocally } from "../folder";
+import type { Transport } from "../machine";
 import { joinScript, parseJoinStatus, PROBE_SCRIPT, RESET_SCRIPT } from "./scripts";
 import type { Join, JoinStatus } from "./scripts";
 

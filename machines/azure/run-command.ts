@@ -1,9 +1,9 @@
 // Azure's managed Run Command, as a transport.
 import { randomBytes } from "node:crypto";
-import { deadlineIn, poll } from "../core/basics/poll";
-import { messageOf } from "../core/basics/problems";
-import { NotStartedError, OutOfReachError } from "../host/errors";
-import type { Machine, RunOptions, ScriptResult, Transport } from "../host/transports/transport";
+import { deadlineIn, poll } from "../../core/basics/poll";
+import { messageOf } from "../../core/basics/problems";
+import { NotStartedError, OutOfReachError } from "../errors";
+import type { Machine, RunOptions, ScriptResult, Transport } from "../machine";
 import { Command, packInput, unpackResult } from "./command-format";
 import type { Answer } from "./command-format";
 import type { Instance } from "./instance";

@@ -2,7 +2,7 @@
 import { HOST_PROBE } from "../applier/text";
 import { shellQuote } from "../core/basics/formats";
 import { explainNoShell } from "./no-shell";
-import type { Transport } from "./transports/transport";
+import type { Transport } from "./machine";
 
 const PHASES = ["up", "booting", "rebooting", "folder"] as const;
 

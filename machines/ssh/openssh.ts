@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { poll } from "../../core/basics/poll";
 import { addressOf, shellOf } from "../connection";
 import type { OpenSshConnection } from "../connection";
-import { runProgram } from "./local";
+import { runProgram } from "../folder";
 import { explainConfigFailure, explainLoginFailure } from "./openssh-failures";
 import { startSsh } from "./openssh-process";
 import type { SshProcess } from "./openssh-process";
 import { DIAL_SECONDS, KEEPALIVE_COUNT, KEEPALIVE_SECONDS, keepTrying } from "./retry";
-import type { ScriptResult, Transport } from "./transport";
+import type { ScriptResult, Transport } from "../machine";
 
 /** The value that ssh would use for one of its options, whose name is in lower case. */
 type Config = (option: string) => string | undefined;

@@ -1,10 +1,10 @@
 // What goes into a run command, and what comes out. applier/run-command.sh is the other end.
 import { randomBytes } from "node:crypto";
 import type { RunCommandInputParameter } from "@azure/arm-compute";
-import { RUN_COMMAND } from "../applier/text";
-import { gunzip, gzip } from "../core/basics/bytes";
-import { MAX_STREAM_BYTES } from "../core/basics/limits";
-import type { ScriptResult } from "../host/transports/transport";
+import { RUN_COMMAND } from "../../applier/text";
+import { gunzip, gzip } from "../../core/basics/bytes";
+import { MAX_STREAM_BYTES } from "../../core/basics/limits";
+import type { ScriptResult } from "../machine";
 
 /** Azure documents no limit. This keeps to the size that it allows an extension's script. */
 export const MAX_PACKED_CHARACTERS: number = 256 * 1024;

@@ -1,13 +1,13 @@
 // What a pool's rollout has to know of an instance before it gives it a place in a wave.
-import { INSTANCE_PROBE } from "../applier/text";
-import { NODE_PATHS } from "../core/basics/node-paths";
-import { parseParts } from "../core/compile/first-boot-parts";
-import type { FirstBootParts } from "../core/compile/first-boot-parts";
-import { EMPTY_PLAN, textFile } from "../core/plan/plan";
-import type { Plan } from "../core/plan/plan";
-import type { Report } from "../core/plan/report";
-import { inspect } from "./applier";
-import type { Transport } from "./transports/transport";
+import { INSTANCE_PROBE } from "../../applier/text";
+import { NODE_PATHS } from "../../core/basics/node-paths";
+import { parseParts } from "../../core/compile/first-boot-parts";
+import type { FirstBootParts } from "../../core/compile/first-boot-parts";
+import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
+import type { Plan } from "../../core/plan/plan";
+import type { Report } from "../../core/plan/report";
+import { inspect } from "../applier";
+import type { Transport } from "../machine";
 
 export interface InstanceFacts {
   readonly dryRun: Report;

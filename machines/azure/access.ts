@@ -1,7 +1,7 @@
 // A scale set's address in Azure, and the access token for it.
 import { z } from "zod";
-import { whyPeerIsMissing } from "../core/basics/peers";
-import { refuse } from "../core/basics/problems";
+import { whyPeerIsMissing } from "../../core/basics/peers";
+import { refuse } from "../../core/basics/problems";
 
 export const AZURE_PACKAGE: string = "@azure/arm-compute";
 

@@ -8,7 +8,7 @@ import { dial } from "./dial";
 import type { Dialled } from "./dial";
 import { unresolved } from "./dial-failures";
 import { DIAL_SECONDS, keepTrying } from "./retry";
-import type { ScriptResult, Transport } from "./transport";
+import type { ScriptResult, Transport } from "../machine";
 
 /** The host keys that were seen, by `host:port`, or for a bastion by `proxy host:port`. */
 export type KnownKeys = Readonly<Record<string, string>>;

@@ -11,7 +11,7 @@ import type { Report } from "../core/plan/report";
 import { encodePlan } from "../core/plan/stream";
 import { NotStartedError, UnsettledError } from "./errors";
 import { explainNoShell } from "./no-shell";
-import type { Transport } from "./transports/transport";
+import type { Transport } from "./machine";
 
 const RECOVERY_UNIT = toLines(
   "[Unit]",

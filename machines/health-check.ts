@@ -3,7 +3,7 @@ import { shellQuote } from "../core/basics/formats";
 import type { HealthCheck } from "../core/plan/plan";
 import { maskFragments } from "../core/preview/secrets";
 import type { Secrets } from "./outcome";
-import type { Transport } from "./transports/transport";
+import type { Transport } from "./machine";
 
 /** The command may hold a secret, so bash reads it from a pipe. */
 export async function runHealthCheck(transport: Transport, check: HealthCheck, secrets: Secrets): Promise<void> {

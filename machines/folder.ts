@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, rmdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import type { RunMode } from "../../core/plan/invocation";
-import type { ScriptResult, Transport } from "./transport";
+import type { RunMode } from "../core/plan/invocation";
+import type { ScriptResult, Transport } from "./machine";
 
 export async function runProgram(program: string, args: readonly string[], input: string): Promise<ScriptResult> {
   const child = spawn(program, args);
