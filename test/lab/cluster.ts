@@ -101,8 +101,7 @@ export const DEPLOYMENT = {
 };
 
 /** The control plane's files, which belong in `folder`. */
-export function controlPlaneFiles(folder: string, address: string) {
-  const { key, cert } = selfSigned(address);
+export function controlPlaneFiles(folder: string, address: string, { key, cert } = selfSigned(address)) {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   const admin = {
     clusters: [

@@ -28,21 +28,28 @@ export const isReady = ({ status }) =>
 
 export class ControlPlane {
   private readonly folder = scratch();
-  private readonly files = controlPlaneFiles(this.folder, ADDRESS);
   private readonly daemons: ChildProcess[] = [];
-  readonly gateway = new Gateway(new URL(SERVER), this.files["ca.crt"], this.files["ca.key"]);
+  private readonly files;
+  readonly gateway: Gateway;
   readonly adminFile = join(this.folder, "admin.json");
   /** Its kubelet renews the Lease every second. */
-  readonly contract = {
-    ...contract,
-    apiServer: SERVER,
-    caCert: this.files["ca.crt"],
-    kubeletFlags: KUBELET_FLAGS,
-    kubeletConfig: { nodeLeaseDurationSeconds: 4, nodeStatusUpdateFrequency: "2s" },
-  };
+  readonly contract;
 
-  static async start({ controllers = true } = {}) {
-    const plane = new ControlPlane();
+  private constructor(authority) {
+    this.files = controlPlaneFiles(this.folder, ADDRESS, authority);
+    this.gateway = new Gateway(new URL(SERVER), this.files["ca.crt"], this.files["ca.key"]);
+    this.contract = {
+      ...contract,
+      apiServer: SERVER,
+      caCert: this.files["ca.crt"],
+      kubeletFlags: KUBELET_FLAGS,
+      kubeletConfig: { nodeLeaseDurationSeconds: 4, nodeStatusUpdateFrequency: "2s" },
+    };
+  }
+
+  /** `authority` is the `key` and `cert` of its CA, which is new by default. */
+  static async start({ controllers = true, authority = undefined } = {}) {
+    const plane = new ControlPlane(authority);
     const { folder, files } = plane;
     atEnd(() => plane.stop());
     execFileSync("ip", ["address", "replace", `${ADDRESS}/32`, "dev", "lo"]);
