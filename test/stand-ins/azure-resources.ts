@@ -1,15 +1,13 @@
 // Stands in for azure-native's plugin and for Azure. Like Azure, it takes the whole body on every update, holds it to
 // the rules in azure-rules.ts, and never returns custom data or protected settings. Like the plugin, it checks none
-// of that in a preview. It keeps what it was sent in the file $AZURE_STAND_IN, where tests also put what exists.
+// of that in a preview. It keeps what it was sent in a file, where tests also put what exists.
 import { readFileSync, writeFileSync } from "node:fs";
-import { provider } from "@pulumi/pulumi";
 import { mapTree } from "../../core/basics/tree";
 import { accessToken, scaleSetId } from "./arm";
 import { brokenRules, RULES, withDefaults } from "./azure-rules";
 import { plain } from "./plain";
 
-const file = process.env.AZURE_STAND_IN!;
-const load = () => JSON.parse(readFileSync(file, "utf8"));
+const load = (file: string) => JSON.parse(readFileSync(file, "utf8"));
 
 function answer(body, azure) {
   const visible = mapTree(withDefaults(body, azure), (value, path) =>
@@ -18,8 +16,8 @@ function answer(body, azure) {
   return { ...visible, name: body.vmScaleSetName };
 }
 
-function put(call: string, properties) {
-  const azure = load();
+function put(file: string, call: string, properties) {
+  const azure = load(file);
   const body = plain(properties);
   const [broken] = brokenRules(body, azure.scaleSets[body.vmScaleSetName], azure);
   if (broken) throw new Error(`Status=400 Code="${RULES[broken].code}" Message="${RULES[broken].message}"`);
@@ -29,8 +27,8 @@ function put(call: string, properties) {
   return answer(body, azure);
 }
 
-function remove(properties) {
-  const azure = load();
+function remove(file: string, properties) {
+  const azure = load(file);
   azure.calls.push("delete");
   delete azure.scaleSets[plain(properties).vmScaleSetName];
   writeFileSync(file, JSON.stringify(azure));
@@ -48,21 +46,15 @@ const FUNCTIONS = {
   "azure-native:network:getVirtualNetwork": (azure, { virtualNetworkName }) => azure.networks?.[virtualNetworkName],
 };
 
-void provider.main(
-  {
-    version: "3.28.0",
-    check: async (_urn, _olds, inputs) => ({ inputs }),
-    diff: async () => ({}),
-    create: async (_urn, inputs) => ({ id: scaleSetId(plain(inputs)), outs: put("create", inputs) }),
-    update: async (_id, _urn, _olds, inputs) => ({ outs: put("update", inputs) }),
-    delete: async (_id, _urn, properties) => remove(properties),
-    invoke: async (token, args) => {
-      const azure = load();
-      if (azure.outage) throw new Error('Status=429 Code="TooManyRequests"');
-      const outputs = FUNCTIONS[token](azure, plain(args));
-      if (!outputs) throw new Error('Status=404 Code="ResourceNotFound"');
-      return { outputs };
-    },
+export const azureResources = (file: string) => ({
+  create: (inputs) => ({ id: scaleSetId(plain(inputs)), outs: put(file, "create", inputs) }),
+  update: (_id, _olds, inputs) => ({ outs: put(file, "update", inputs) }),
+  delete: (_id, properties) => remove(file, properties),
+  invoke(token: string, args) {
+    const azure = load(file);
+    if (azure.outage) throw new Error('Status=429 Code="TooManyRequests"');
+    const outputs = FUNCTIONS[token](azure, plain(args));
+    if (!outputs) throw new Error('Status=404 Code="ResourceNotFound"');
+    return outputs;
   },
-  process.argv.slice(2),
-);
+});

@@ -1,11 +1,13 @@
 // A Pulumi project in a scratch folder, run by the real CLI on a local backend.
-import assert from "node:assert/strict";
 import fs from "node:fs";
 import { delimiter, join } from "node:path";
 import { buildSync } from "esbuild";
 import { offlineEnvironment, pulumiFolder } from "../../scripts/pulumi-cli/install";
 import { read, scratch, TOP, write } from "./files";
 import { start } from "./processes";
+import { Project } from "./project";
+
+export { DESTROY, UP } from "./project";
 
 const PRELUDE = `const pulumi = require("@pulumi/pulumi");
 const { BootstrapToken, NodeConfig, NodePool, FlexNode, FlexFleet } = require("pulumi-aks-bootstrap");
@@ -29,13 +31,12 @@ function standIns() {
   return (pluginFolder = outdir);
 }
 
-export class Stack {
-  /** Everything that the CLI has printed so far. */
-  transcript = "";
+export class Stack extends Project {
   env: NodeJS.ProcessEnv = {};
-  readonly home = scratch({ "azure.json": '{"calls": [], "scaleSets": {}}' });
 
-  constructor(public folder: string) {}
+  constructor(public folder: string) {
+    super();
+  }
 
   /** `program` is JavaScript that sees the package's components, `pulumi`, and the `given` values. */
   static async create(program: string, given = {}) {
@@ -80,38 +81,7 @@ export class Stack {
     return result;
   }
 
-  async must(...args: string[]) {
-    const { code, stdout, output } = await this.run(...args);
-    assert.equal(code, 0, output);
-    return args[0] === "stack" ? stdout : output;
-  }
-
-  async fails(message: RegExp, ...args: string[]) {
-    const { code, output } = await this.run(...(args.length > 0 ? args : UP));
-    assert.notEqual(code, 0, output);
-    assert.match(output, message);
-    return output;
-  }
-
-  up = (...flags: string[]) => this.must(...UP, ...flags);
-  preview = () => this.must("preview", "--diff");
-  assertNoChange = () => this.must("preview", "--diff", "--expect-no-changes");
-  refresh = () => this.must("refresh", "--yes", "--skip-preview", "--diff");
-  destroy = () => this.must(...DESTROY);
   exported = () => this.must("stack", "export");
   outputs = async () => JSON.parse(await this.must("stack", "output", "--json"));
   resources = async () => JSON.parse(await this.exported()).deployment.resources ?? [];
-
-  get azure() {
-    return JSON.parse(read(this.home, "azure.json"));
-  }
-
-  editAzure(edit) {
-    const azure = this.azure;
-    edit(azure);
-    write(this.home, { "azure.json": JSON.stringify(azure) });
-  }
 }
-
-export const UP = ["up", "--yes", "--skip-preview", "--diff"];
-export const DESTROY = ["destroy", "--yes", "--skip-preview"];
