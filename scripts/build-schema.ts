@@ -10,29 +10,34 @@ import { specSchema } from "../core/spec/schema";
 /** YAML reads these as numbers when they are unquoted, and an editor must not object: we read what was typed. */
 const MAY_LOOK_NUMERIC: ReadonlySet<string> = new Set(["kubernetesVersion", "permissions"]);
 
+/** The branches of a union that stand for `type`. Those of `provisioner` share names, and differ in their `kind`. */
+function branchesFor(checker: ts.TypeChecker, type: ts.Type, schema: JsonSchema): JsonSchema[] {
+  const property = type.getProperty("kind");
+  const kind = property && checker.getTypeOfSymbol(property);
+  if (!schema.oneOf || !kind?.isStringLiteral()) return [schema];
+  return schema.oneOf.filter((branch) => stepInto(branch, "kind")[0]?.const === kind.value);
+}
+
 function describe(checker: ts.TypeChecker, type: ts.Type, schemas: readonly JsonSchema[]): void {
   for (const member of type.isUnion() ? type.types : [type]) {
     if (schemas.length === 0 || !(member.flags & ts.TypeFlags.Object)) continue;
-    const item = checker.isArrayType(member) && member.getNumberIndexType();
+    const branches = schemas.flatMap((schema) => branchesFor(checker, member, schema));
+    const below = (step: string | number): JsonSchema[] => branches.flatMap((branch) => stepInto(branch, step));
+    const isList = checker.isArrayType(member);
+    const item = isList ? member.getNumberIndexType() : member.getStringIndexType();
     if (item) {
-      describe(
-        checker,
-        item,
-        schemas.flatMap((schema) => stepInto(schema, 0)),
-      );
+      describe(checker, item, below(isList ? 0 : "any key"));
       continue;
     }
     for (const property of member.getProperties()) {
-      const fields = schemas.flatMap((schema) => stepInto(schema, property.name));
       const defaults = property.getJsDocTags(checker).map((tag) => `Default: ${ts.displayPartsToString(tag.text)}.`);
       const text = [ts.displayPartsToString(property.getDocumentationComment(checker)), ...defaults].join(" ");
-      // Each branch of a union has a `kind` of its own.
-      const own = checker.getTypeOfSymbol(property);
-      for (const field of fields.filter((each) => !own.isStringLiteral() || each.const === own.value)) {
+      const fields = below(property.name);
+      for (const field of fields) {
         field.description ??= text.replace(/\s+/g, " ");
         if (MAY_LOOK_NUMERIC.has(property.name)) Object.assign(field, { type: ["string", "number"] });
       }
-      describe(checker, own, fields);
+      describe(checker, checker.getTypeOfSymbol(property), fields);
     }
   }
 }

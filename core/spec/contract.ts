@@ -34,9 +34,9 @@ const kubernetesVersion = text(
 );
 
 const written = fields({
-  /** The API server, as a host or as `https://host[:port]`. */
+  /** The API server, as a host or as `https://host[:port]`. A loopback address warns. */
   apiServer,
-  /** The cluster's CA, as PEM or as the base64 in a kubeconfig. */
+  /** The cluster's CA, as PEM or as the base64 in a kubeconfig. An expired one warns. */
   caCert: certificates,
   /**
    * The bootstrap token, `id.secret`. Always treated as a secret.
@@ -49,7 +49,7 @@ const written = fields({
    */
   bootstrapTokenExpiry: timestamp.optional(),
   /**
-   * The kubelet's version, such as `1.34.3`. The `aks` and `flex` provisioners need it.
+   * The kubelet's version, such as `1.34.3`. The `aks` and `flex` provisioners need all three numbers.
    * @default whatever the image has
    */
   kubernetesVersion: kubernetesVersion.optional(),
@@ -61,7 +61,7 @@ const written = fields({
     isIP(value) && !value.includes("%") ? value : refuse("must be an IP address"),
   ).optional(),
   /**
-   * The labels that the node registers with. `null` takes one out that a lower layer has set.
+   * The labels that the node registers with. Keys under `kubernetes.io` and `k8s.io` must be on kubelet's allow-list.
    * @default none
    */
   labels: labels.default({}),
@@ -71,7 +71,8 @@ const written = fields({
    */
   taints: taints.default([]),
   /**
-   * Kubelet flags, with or without `--`. Each replaces our default of the same name, and `null` takes it out.
+   * Kubelet flags, with or without `--`. Each replaces our default of the same name, and `null` takes it out. A value
+   * is ASCII with no space, quote, `\` or `$`; write `""` for an empty one.
    * @default none
    */
   kubeletFlags: kubeletFlags.default({}),
@@ -81,7 +82,7 @@ const written = fields({
    */
   omittedKubeletFlags: z.array(flagName).optional(),
   /**
-   * Fields of KubeletConfiguration, with `custom` and `aks`. No default flag of ours overrides one.
+   * Fields of KubeletConfiguration, with `custom` and `aks`. A change restarts kubelet if it is running.
    * @default none
    */
   kubeletConfig: kubeletConfig.optional(),

@@ -62,21 +62,24 @@ const owner = z
   );
 
 const schema = fields({
-  /** The absolute path on the node. The file is created or replaced. */
+  /**
+   * The absolute path, of at most 1,024 bytes, outside `/proc`, `/sys`, `/dev` and `/var/lib/aks-bootstrap`. Missing
+   * folders are created for root, with mode 0755.
+   */
   path: withRole("structure", nodePath),
   /**
-   * The content, as text or bytes.
+   * The content, as text or bytes. A script with CRLF or a byte-order mark is refused.
    * @default read from `source`; give one of the two
    */
   content: withRole("content", textOrBytes).optional(),
   /**
    * A local file to take the content from, relative to the spec file or the Pulumi program.
-   * @default `content` is used
+   * @default none
    */
   source: withRole("content", localPath).optional(),
   /**
-   * The mode, as octal text.
-   * @default "0644", or "0600" with `secret`
+   * The mode, as octal text from "0001" to "0777".
+   * @default "0644", with a warning if the old file's was narrower; "0600" with `secret`
    */
   permissions: withRole("structure", permissions).optional(),
   /**
@@ -85,7 +88,8 @@ const schema = fields({
    */
   secret: z.boolean().default(false),
   /**
-   * `user` or `user:group`, by name or number. A user's name alone also gives that user's group.
+   * `user` or `user:group`, by name or number, which must exist on the node. A user's name alone also gives that user's
+   * group.
    * @default root for a new file; a replaced one keeps its owner and group
    */
   owner: withRole("structure", owner).optional(),

@@ -17,18 +17,18 @@ const schema = fields({
    */
   url: url("https").optional(),
   /**
-   * Whether a new node asks the hosted channel for the current version. Whoever can write to that
+   * Whether a new node asks the hosted channel for the current version, with `delivery: url`. Whoever can write to that
    * host then has root on new nodes.
    * @default false
    */
   follow: z.boolean().default(false),
   /**
-   * The proxy for the download.
+   * The proxy for the download, with `delivery: url`.
    * @default the `aks` provisioner's; else `https_proxy` from the node's environment or /etc/environment
    */
   proxy: url("http", "https").optional(),
   /**
-   * How long one of the three attempts at a download may take.
+   * How long each of the three attempts at a download may take, with `delivery: url`.
    * @default 20
    */
   timeoutSeconds: seconds().optional(),

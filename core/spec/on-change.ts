@@ -16,7 +16,7 @@ const script = text((typed) => {
 
 const schema = fields({
   /**
-   * Units to reload, if they are running.
+   * Units to reload, if they are running and are not restarted.
    * @default none
    */
   reload: units.optional(),
@@ -36,7 +36,7 @@ const schema = fields({
    */
   drain: z.boolean().optional(),
   /**
-   * Whether to reboot a running host after the change. A first boot does not.
+   * Whether to reboot a running host after the change. A first boot only warns.
    * @default false
    */
   reboot: z.boolean().optional(),

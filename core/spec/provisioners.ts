@@ -6,7 +6,7 @@ import type { Named } from "./fields";
 import { withRole } from "./roles";
 
 const custom = fields({
-  /** We write kubelet's files and start it. */
+  /** For an image that has kubelet and a container runtime. We write kubelet's files and start it. */
   kind: z.literal("custom"),
   /**
    * Whether to enable and start kubelet. False leaves that to the image.
@@ -71,7 +71,10 @@ const gpu = fields({
 const resourceGroup = matching(/^[\p{L}\p{N}_.()-]{1,90}$/u, "must be a resource group's name");
 
 const aks = fields({
-  /** aks-node-controller, on a stock AKS image, provisions the node. */
+  /**
+   * For a stock AKS image, whose aks-node-controller provisions the node. It needs an API server on port 443, and
+   * refuses `distro: other`.
+   */
   kind: z.literal("aks"),
   /**
    * The subscription of the nodes.
@@ -109,12 +112,12 @@ const aks = fields({
    */
   subnetName: plainName.optional(),
   /**
-   * The route table's name.
+   * The route table's name, for the node's `azure.json`.
    * @default none
    */
   routeTable: plainName.optional(),
   /**
-   * The network security group's name.
+   * The network security group's name, for the node's `azure.json`.
    * @default none
    */
   securityGroup: plainName.optional(),
@@ -134,7 +137,7 @@ const aks = fields({
    */
   adminUsername: plainName.optional(),
   /**
-   * The network plugin that provisioning sets up. `none` leaves it to the cluster's DaemonSet.
+   * The network plugin that provisioning sets up, which must match the cluster's. `none` leaves it to a DaemonSet.
    * @default what the `NodePool`'s `cluster` needs; else "none"
    */
   networkPlugin: z.enum(["none", "azure", "kubenet"]).default("none"),
@@ -159,16 +162,22 @@ const aks = fields({
    */
   gpu: gpu.optional(),
   /**
-   * Any other controller field, in snake_case. Maps merge with our defaults; other values replace them.
+   * Any other controller field, in snake_case, that no field of the spec sets. Maps merge with our defaults; other
+   * values replace them. The controller drops unknown fields in silence, so we warn of them in the first two levels.
    * @default none
    */
   extraConfig: extraConfig.default({}),
 });
 
 const flex = fields({
-  /** The flex agent runs the worker, in a systemd-nspawn machine. */
+  /**
+   * For any Linux host, where the flex agent runs the worker. It refuses `osguard`, `acl` and `flatcar`, whose `/usr`
+   * is read-only. Give at most one of `managedIdentity`, `servicePrincipal` and `arc`.
+   */
   kind: z.literal("flex"),
-  /** The Azure resource id of the AKS cluster. */
+  /**
+   * The AKS cluster's resource id. The agent takes only ASCII letters, digits, `_`, `.` and `-` in its resource group.
+   */
   clusterResourceId: matching(
     /^\/subscriptions\/[\da-f-]{36}\/resourceGroups\/[^/\s]+\/providers\/Microsoft\.ContainerService\/managedClusters\/[\w-]+$/i,
     "must be /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.ContainerService/managedClusters/NAME",
@@ -222,7 +231,7 @@ const flex = fields({
     location: plainName,
   }).optional(),
   /**
-   * Any other field of the agent's config. Maps merge with ours.
+   * Any other field of the agent's config that no field of the spec sets. It is not checked. Maps merge with ours.
    * @default none
    */
   extraConfig: extraConfig.default({}),

@@ -32,8 +32,8 @@ export const specSchema = fields({
   /** The node's operating system; `other` is any Linux with systemd. `mariner` and `azlosguard` are aliases. */
   distro: z.enum([...AKS_DISTROS, "other", ...DISTRO_ALIASES]).transform((name) => resolveAlias(name)),
   /**
-   * The image's version, `YYYYMM.DD.PATCH`. If the node reports its image version, that is used instead.
-   * @default unknown; a hotfix channel needs it
+   * The image's version, `YYYYMM.DD.PATCH`, which picks a hotfix from a channel. A version that the node reports wins.
+   * @default unknown
    */
   imageVersion: withRole("structure", imageVersion).optional(),
   /**
@@ -43,11 +43,11 @@ export const specSchema = fields({
   customImage: z.boolean().default(false),
   /**
    * What the node needs to join the cluster.
-   * @default none: only files, a hotfix and ordering are applied
+   * @default none
    */
   contract: contractSchema.optional(),
   /**
-   * What turns the contract into a running kubelet.
+   * What turns the contract into a running kubelet. It needs a `contract`.
    * @default { kind: "custom" }
    */
   provisioner: provisionerSchema.optional(),
@@ -62,7 +62,7 @@ export const specSchema = fields({
    */
   units: z.array(unitSchema).optional(),
   /**
-   * Kernel settings by name, such as `net.core.somaxconn`. They take effect at once, and at each boot.
+   * Kernel settings by name, such as `net.core.somaxconn`. They are set in this order, at once and at each boot.
    * @default none
    */
   sysctls: sysctls.optional(),
@@ -72,12 +72,12 @@ export const specSchema = fields({
    */
   kernelModules: z.array(kernelModule).optional(),
   /**
-   * CAs to add to the node's trust store, as PEM or base64.
+   * CAs to add to the node's trust store, as PEM or base64. A change restarts containerd if it is running.
    * @default none
    */
   trustedCas: z.array(certificates).optional(),
   /**
-   * containerd's mirrors and CAs, by registry, such as `docker.io`.
+   * containerd's mirrors and CAs, by registry, such as `docker.io`. containerd reads them at each pull.
    * @default none
    */
   registries: registriesSchema.optional(),

@@ -65,7 +65,7 @@ const schema = fields({
   masked: z.boolean().optional(),
   /**
    * What follows a change to its content or drop-ins. `{}` is nothing.
-   * @default a service, socket, timer or path is restarted if it is running
+   * @default a running service, socket, timer or path restarts; for a template, its instances in `units` do
    */
   onChange: onChangeSchema.optional(),
 });
