@@ -1,25 +1,18 @@
-// The package's exports and arguments, read from its declarations as an editor would.
+// The package's arguments, read from its declarations as an editor would.
 import { join } from "node:path";
 import ts from "typescript";
 import { TOP } from "./files";
 
-const ENTRIES = { ".": "index", "/core": "core/index", "/provider": "providers/index" };
-
-export function publicApi() {
-  const files = Object.values(ENTRIES).map((entry) => join(TOP, "dist", `${entry}.d.ts`));
-  const program = ts.createProgram(files, {
+export function publicArguments() {
+  const entry = join(TOP, "dist/index.d.ts");
+  const program = ts.createProgram([entry], {
     strict: true,
     module: ts.ModuleKind.Node16,
     target: ts.ScriptTarget.ES2022,
     types: [],
   });
   const checker = program.getTypeChecker();
-  const [main, ...others] = files.map((file) =>
-    checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)!)!),
-  );
-  const exports = [main, ...others].flatMap((symbols, index) =>
-    symbols.map(({ name }) => `export ${Object.keys(ENTRIES)[index]} ${name}`).sort(),
-  );
+  const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry)!)!);
 
   const members = new Map();
   const isOurs = (symbol: ts.Symbol) =>
@@ -37,8 +30,8 @@ export function publicApi() {
       }
     }
   }
-  for (const symbol of main.filter(({ name }) => /(Args|Options|FleetHost)$/.test(name))) {
+  for (const symbol of exported.filter(({ name }) => /(Args|Options|FleetHost)$/.test(name))) {
     walk(checker.getDeclaredTypeOfSymbol(checker.getAliasedSymbol(symbol)), symbol.name);
   }
-  return { exports, members: [...members.values()].sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name))) };
+  return [...members.values()];
 }

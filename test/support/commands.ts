@@ -9,13 +9,8 @@ function helpOf(command) {
   return help;
 }
 
-function usageOf(command) {
-  const flags = command.options.map(({ flags, mandatory }) => (mandatory ? flags : `[${flags}]`).replace(/[<>]/g, ""));
-  return [nameOf(command), ...command.registeredArguments.map((argument) => argument.name()), ...flags].join(" ");
-}
-
 export const COMMANDS = leavesOf(buildProgram()).map((command) => ({
-  usage: usageOf(command),
+  name: nameOf(command),
   flags: command.options.map(({ long }) => long),
   example: helpOf(command).split("Example:\n")[1],
 }));

@@ -1,12 +1,15 @@
+// The docs' examples stand for users' programs: what they show must keep working.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { loadSpec } from "../../core";
+import ts from "typescript";
+import { loadSpec, renderCustomData } from "../../core";
 import { readPayload } from "../../core/hotfix/payload";
 import { readSourceMap } from "../../core/hotfix/source-map";
-import { publicApi } from "../support/api";
+import { referenceOf } from "../../scripts/reference";
+import { publicArguments } from "../support/api";
 import { COMMANDS, parseOnly } from "../support/commands";
-import { read, scratch, TOP } from "../support/files";
+import { read, scratch, TOP, write } from "../support/files";
 import { must } from "../support/processes";
 import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
 
@@ -23,6 +26,9 @@ const GIVEN = `declare const apiServer: string, caCert: string, bootstrapToken: 
   agentSha256: string, edgeConfig: import("pulumi-aks-bootstrap").NodeConfig;`;
 
 describe("the docs", () => {
+  let members;
+  before(() => (members = publicArguments()));
+
   it("have TypeScript that compiles, and unit tests that pass", async () => {
     const sources = Object.fromEntries(blocks("ts").map((code, index) => [`${index}.ts`, code]));
     const config = { extends: join(TOP, "tsconfig.json"), include: ["*.ts"] };
@@ -40,7 +46,8 @@ describe("the docs", () => {
   });
 
   it("have YAML that is read as what it claims to be", () => {
-    const readers = { "distro:": loadSpec, "version:": readSourceMap, "#cloud-config": readPayload };
+    const compile = (file) => renderCustomData(loadSpec(file));
+    const readers = { "distro:": compile, "version:": readSourceMap, "#cloud-config": readPayload };
     assert.ok(blocks("yaml").length >= 3);
     for (const text of blocks("yaml")) assert.ok(readers[text.split(/\s/)[0]](specFile(text)));
   });
@@ -53,17 +60,58 @@ describe("the docs", () => {
     for (const line of lines) parseOnly(line.split(/ +/));
   });
 
-  it("name every argument and flag", () => {
-    const names = publicApi()
-      .members.filter(({ name }) => !name.startsWith("Bootstrap"))
-      .map(({ symbol }) => symbol.name);
-    const flags = COMMANDS.flatMap((command) => command.flags);
-    const code = ALL.match(/`[^`\n]+`/g)!
-      .join(" ")
-      .split(/[^\w$-]+/);
+  it("mention only commands and flags that exist", () => {
+    const cli = read(TOP, "docs/cli.md");
+    const inText = Array.from(ALL.matchAll(/`(?:npx )?(aks-bootstrap [^`]+)`/g), ([, usage]) => usage);
+    const inTable = Array.from(cli.matchAll(/^\| `([^`]+)`/gm), ([, usage]) => `aks-bootstrap ${usage}`);
+    const flagsIn = (text) => text.match(/--[a-z-]+[a-z]/g) ?? [];
+    assert.ok(inTable.length >= COMMANDS.length);
+    for (const usage of [...inText, ...inTable]) {
+      const command = COMMANDS.find(({ name }) => `${usage} `.startsWith(`${name} `));
+      assert.ok(command && flagsIn(usage).every((flag) => command.flags.includes(flag)), usage);
+    }
+    assert.deepEqual(new Set(flagsIn(cli)), new Set(["--help", ...COMMANDS.flatMap(({ flags }) => flags)]));
+  });
+
+  it("name every argument", () => {
+    const code = [...ALL.match(/`[^`\n]+`/g)!, ...blocks("ts")].join(" ").split(/[^\w$]+/);
+    const missing = members.filter(({ symbol }) => !code.includes(symbol.name));
     assert.deepEqual(
-      [...new Set([...names, ...flags])].filter((name) => !code.includes(name)),
+      missing.map(({ name }) => name),
       [],
+    );
+  });
+
+  it("have the reference that the schema gives", () => {
+    const reference = referenceOf(JSON.parse(read(TOP, "dist/schema.json")));
+    if (process.env.UPDATE_CASES) write(TOP, { "docs/reference.md": reference });
+    const advice = "docs/reference.md is stale. Run this test with UPDATE_CASES=1 to write it anew.";
+    assert.equal(read(TOP, "docs/reference.md"), reference, advice);
+  });
+
+  it("document every argument for an editor, an optional one with its default", () => {
+    const undocumented = members.filter(({ required, symbol, checker }) => {
+      const hasDefault = symbol.getJsDocTags(checker).some(({ name }) => name === "default");
+      return !ts.displayPartsToString(symbol.getDocumentationComment(checker)) || (!required && !hasDefault);
+    });
+    assert.deepEqual(
+      undocumented.map(({ name }) => name),
+      [],
+    );
+    assert.ok(members.length > 150);
+  });
+
+  it("have a JSON Schema with the same descriptions", () => {
+    const { contract, provisioner, registries } = JSON.parse(read(TOP, "dist/schema.json")).properties;
+    assert.deepEqual([contract.additionalProperties, contract.required], [false, ["apiServer", "caCert"]]);
+    assert.match(contract.properties.clusterDns.description, /DNS service.*Default: 10.0.0.10/);
+    assert.match(registries.additionalProperties.properties.mirrors.description, /URLs to pull from/);
+    const [, aks, flex] = provisioner.oneOf.map(({ properties }) => properties.extraConfig?.description);
+    assert.deepEqual([/controller/.test(aks), /agent's config/.test(flex)], [true, true]);
+    const layer = JSON.parse(read(TOP, "dist/layer.schema.json"));
+    assert.deepEqual(
+      [layer.required, layer.properties.contract.anyOf[0].required, layer.properties.contract.anyOf[1]],
+      [undefined, undefined, { type: "null" }],
     );
   });
 
