@@ -41,7 +41,7 @@ export async function openBlob(bytes: Buffer, file: string): Promise<Blob | unde
   try {
     const direct = await open(bytes, file);
     if (direct) return direct;
-    const decoded = decodeBase64(decodeText(bytes, file));
+    const decoded = decodeBase64(decodeText(bytes));
     return decoded && (await open(decoded, file));
   } catch (error) {
     const namesFile = error instanceof SpecError && error.problems.some((problem) => problem.file !== undefined);

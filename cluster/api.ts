@@ -1,10 +1,9 @@
-// The Kubernetes API, through a library that is an optional peer: its sign-in, and our deadlines, retries and errors.
+// The Kubernetes API, through a large library that loads on first use: its sign-in, and our deadlines, retries and errors.
 import { once } from "node:events";
 import type * as k8s from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { z } from "zod";
-import { whyPeerIsMissing } from "../core/basics/peers";
-import { deadlineIn, poll } from "../core/basics/poll";
-import { messageOf, refuse } from "../core/basics/problems";
+import { deadlineIn, retryErrors } from "../core/basics/poll";
+import { messageOf } from "../core/basics/problems";
 import type { Access } from "../core/cluster/access";
 import { masker } from "../core/preview/secrets";
 
@@ -21,13 +20,13 @@ export interface Clients {
 
 export type Request<T> = (clients: Clients) => Promise<T>;
 
-export const CLIENT_PACKAGE: string = "@kubernetes/client-node";
 /** Our name in an object's `managedFields`. */
 export const FIELD_MANAGER: string = "aks-bootstrap";
 
 const REQUEST_SECONDS = 30;
 /** Long enough for an API server to restart behind its load balancer. */
 const RETRY_SECONDS = 10;
+const RETRY_PAUSE_MS = 1000;
 const UNAVAILABLE: readonly number[] = [502, 503, 504];
 /** Errors that a retry cannot mend, such as an untrusted certificate or a missing plugin. */
 const NETWORK_CODES = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|EAI_AGAIN|ERR_STREAM)/;
@@ -68,11 +67,6 @@ function readStatus(body: unknown): z.output<typeof statusSchema> | undefined {
   }
 }
 
-export function requireClientInstalled(user: string): void {
-  const missing = whyPeerIsMissing(user, CLIENT_PACKAGE, 1);
-  if (missing) refuse(missing);
-}
-
 export class Api {
   private constructor(
     private readonly library: typeof k8s,
@@ -82,7 +76,6 @@ export class Api {
 
   /** Opens no connection yet. The kubeconfig's relative paths start at `folder`. */
   static async open(access: Access, folder: string = "."): Promise<Api> {
-    requireClientInstalled("Talking to a cluster");
     const library = await import("@kubernetes/client-node");
     const config = new library.KubeConfig();
     config.loadFromString(access.minified);
@@ -94,23 +87,16 @@ export class Api {
    * Makes a request, which must be safe to repeat. `what` completes "could not …".
    * @throws ApiError or ApiUnreachableError
    */
-  async call<T>(what: string, request: Request<T>): Promise<T> {
-    let failure: unknown;
-    const answer = await poll(
-      deadlineIn(RETRY_SECONDS),
-      async () => {
-        try {
-          return [await this.attempt(request)] as const;
-        } catch (error) {
-          failure = this.explain(what, error);
-          if (failure instanceof ApiUnreachableError) return undefined;
-          throw failure;
-        }
-      },
-      () => 1000,
-    );
-    if (!answer) throw failure;
-    return answer[0];
+  call<T>(what: string, request: Request<T>): Promise<T> {
+    const attempt = async (): Promise<T> => {
+      try {
+        return await this.attempt(request);
+      } catch (error) {
+        throw this.explain(what, error);
+      }
+    };
+    const isTransient = (error: Error): boolean => error instanceof ApiUnreachableError;
+    return retryErrors(deadlineIn(RETRY_SECONDS), attempt, isTransient, () => RETRY_PAUSE_MS);
   }
 
   /** As `call`, but an object that does not exist is no error. */

@@ -5,11 +5,13 @@ import type * as containerservice from "@pulumi/azure-native/containerservice";
 import type * as network from "@pulumi/azure-native/network";
 import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { whyPeerIsMissing } from "../core/basics/peers";
 
 function requireInstalled(name: string, user: string): void {
-  const missing = whyPeerIsMissing(user, name);
-  if (missing) throw new pulumi.RunError(missing);
+  try {
+    require.resolve(name);
+  } catch {
+    throw new pulumi.RunError(`${user} needs ${name}; run: npm install ${name}`);
+  }
 }
 
 export function loadCompute(): typeof compute {

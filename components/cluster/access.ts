@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { requireClientInstalled } from "../../cluster/api";
 import { refuse, under } from "../../core/basics/problems";
 import { isRecord } from "../../core/basics/tree";
 import { accessOf } from "../../core/cluster/access";
@@ -16,7 +15,6 @@ const FORMS = "must be what getAksCluster returns, or { kubeconfig } with the te
 /** Checks what it can without a connection, so that a preview finds it. */
 export function kubeconfigOf(label: string, cluster: ClusterAccess): pulumi.Output<string> {
   explained(label, () => {
-    requireClientInstalled("`cluster`");
     if (!isRecord(cluster) && !pulumi.Output.isInstance(cluster)) refuse(FORMS, ["cluster"]);
   });
   return pulumi.secret(cluster.kubeconfig).apply((text: unknown) =>

@@ -1,7 +1,7 @@
 // The resource that brings a pool's config to its running instances.
 import type { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
-import { endpointOf, requireSdkInstalled } from "../../machines/azure/access";
+import { endpointOf } from "../../machines/azure/access";
 import { imageName } from "../../machines/azure/instance";
 import { drainSchema } from "../../cluster/drain-options";
 import { formatImpact } from "../../core/compile/impact";
@@ -44,7 +44,6 @@ function imageOf({ image, scaleSet }: NodePoolArgs): pulumi.Output<string> {
 }
 
 export function prepareRollout({ name, label, args, compiled, parent }: Pool, given: RolloutArgs): PreparedRollout {
-  explained(label, requireSdkInstalled);
   const { cluster } = args;
   const kubeconfig = cluster && kubeconfigOf(label, cluster);
   const parsed = whenKnown(resolveInputs(given), (known) =>

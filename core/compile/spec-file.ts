@@ -73,7 +73,7 @@ function anchorPaths(input: unknown, folder: string): unknown {
 }
 
 export function readSpecFile(file: string, bytes: Buffer = readBytes(file)): Layer {
-  const document = new YamlDocument(decodeText(bytes, file), file, specScalarRule());
+  const document = new YamlDocument(decodeText(bytes), file, specScalarRule());
   return {
     value: anchorPaths(document.value, dirname(file)),
     secretPaths: [],

@@ -1,8 +1,7 @@
-import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
-import { decode } from "whatwg-encoding";
 import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { messageOf, SpecError } from "../basics/problems";
+import { legacyHookDecode } from "./encoding";
 
 const STANDARD_INPUT = 0;
 const CHUNK_BYTES = 64 * 1024;
@@ -38,20 +37,11 @@ export function readBytes(file: string, maxBytes: number = MAX_FILE_BYTES): Buff
   return bytes.length > maxBytes ? refuseFile(file, `is larger than the limit of ${maxBytes / MIB} MiB`) : bytes;
 }
 
+/** Reads UTF-8, or UTF-16 with a byte-order mark. Other bytes become U+FFFD, which YamlDocument refuses. */
+export function decodeText(bytes: Buffer): string {
+  return legacyHookDecode(bytes);
+}
+
 export function readText(file: string): string {
-  return decodeText(readBytes(file), file);
-}
-
-/** The decoder never fails: it replaces or drops what is damaged. So the text must account for every byte. */
-function isIntact(text: string, bytes: Buffer): boolean {
-  if (/[\0\p{Surrogate}]/u.test(text)) return false;
-  if (isUtf8(bytes)) return true;
-  const utf16 = Buffer.from(`\ufeff${text}`, "utf16le");
-  return bytes.equals(utf16) || bytes.equals(utf16.swap16());
-}
-
-/** Reads UTF-8, or UTF-16 with a byte-order mark. */
-export function decodeText(bytes: Buffer, file: string): string {
-  const text = decode(bytes, "UTF-8");
-  return isIntact(text, bytes) ? text : refuseFile(file, "is not UTF-8 text; save it as UTF-8");
+  return decodeText(readBytes(file));
 }

@@ -11,6 +11,10 @@ import { readText } from "./read";
 /** Gives an unquoted scalar its value: `typed` is its text, and `resolved` what YAML makes of it. */
 export type ScalarRule = (typed: string, resolved: unknown, path: FieldPath) => unknown;
 
+/** What text in another encoding turns into. The library would let both through to a node. */
+const DAMAGED = /[\0\ufffd]/;
+const NOT_UTF8 = "is not UTF-8 text (it has a NUL or U+FFFD); save it as UTF-8, and retype what was damaged";
+
 const asTyped: ScalarRule = (typed, resolved) => (resolved === null ? undefined : typed);
 const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.type === "PLAIN" && key.source === "<<";
 const isParsed = (node: Node | undefined): node is ParsedNode => Boolean(node?.range);
@@ -78,6 +82,8 @@ export class YamlDocument {
   }
 
   private compose(text: string): ParsedNode | null {
+    const line = text.split("\n").findIndex((each) => DAMAGED.test(each)) + 1;
+    if (line > 0) throw new SpecError([{ path: [], message: NOT_UTF8, file: this.file, line }]);
     const documents = [...new Composer({ uniqueKeys: false, resolveKnownTags: false }).compose(this.tokenize(text))];
     const [error] = documents.flatMap((document) => document.errors);
     if (error) this.refuseAt(error.pos[0], `is not valid YAML: ${explain(error.message, text)}`);

@@ -1,9 +1,6 @@
 // A scale set's address in Azure, and the access token for it.
 import { z } from "zod";
-import { whyPeerIsMissing } from "../../core/basics/peers";
 import { refuse } from "../../core/basics/problems";
-
-export const AZURE_PACKAGE: string = "@azure/arm-compute";
 
 export interface AzureAccess {
   /** The address of the cloud's Resource Manager. */
@@ -19,11 +16,6 @@ const SUCCESSORS: Readonly<Record<string, string>> = {
 };
 
 const claimsSchema = z.object({ aud: z.url({ protocol: /^https$/ }) });
-
-export function requireSdkInstalled(): void {
-  const missing = whyPeerIsMissing("`rollout`", AZURE_PACKAGE, 24);
-  if (missing) refuse(missing);
-}
 
 /**
  * azure-native does not say which cloud it uses. Its token names the server that it is for, and is sent to no other.

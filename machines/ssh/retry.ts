@@ -1,6 +1,5 @@
 // How long both SSH transports wait for a host, and how they try again.
-import { setTimeout as sleep } from "node:timers/promises";
-import { deadlineIn } from "../../core/basics/poll";
+import { deadlineIn, retryErrors } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";
 import { counted } from "../../core/basics/words";
 import { addressOf } from "../connection";
@@ -20,16 +19,20 @@ const LONGEST_PAUSE_MS = 5000;
 export async function keepTrying<T>(connection: SshConnection, connect: (deadline: number) => Promise<T>): Promise<T> {
   const deadline = deadlineIn(connection.connectTimeoutSeconds ?? CONNECT_SECONDS);
   const limit = connection.dialErrorLimit ?? -1;
-  for (let attempt = 1, pause = FIRST_PAUSE_MS; ; attempt++, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    try {
-      return await connect(deadline);
-    } catch (error) {
-      if (error instanceof FatalConnectionError) throw error;
-      if (Date.now() + pause >= deadline || (limit >= 0 && attempt >= limit)) {
-        const attempts = counted(attempt, "attempt");
-        throw new UnreachableError(`${addressOf(connection)} cannot be reached (${attempts}): ${messageOf(error)}`);
-      }
-    }
-    await sleep(pause);
+  let attempts = 0;
+  const attempt = (): Promise<T> => {
+    attempts++;
+    return connect(deadline);
+  };
+  const pause = (): number => Math.min(FIRST_PAUSE_MS * 2 ** (attempts - 1), LONGEST_PAUSE_MS);
+  // A try with no time left would only hide the last real failure behind a timeout.
+  const mayRetry = (error: Error): boolean =>
+    !(error instanceof FatalConnectionError) && Date.now() + pause() < deadline && (limit < 0 || attempts < limit);
+  try {
+    return await retryErrors(deadline, attempt, mayRetry, pause);
+  } catch (error) {
+    if (error instanceof FatalConnectionError) throw error;
+    const tried = counted(attempts, "attempt");
+    throw new UnreachableError(`${addressOf(connection)} cannot be reached (${tried}): ${messageOf(error)}`);
   }
 }

@@ -71,7 +71,7 @@ describe("the installed package", () => {
           "node.yaml": SAMPLE_TEXT,
         }));
         await install(manager, cwd, sources[source]);
-        assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native") && !exists(cwd, "node_modules/@azure"));
+        assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native"));
         assert.equal(
           await must(join(cwd, "node_modules/.bin/aks-bootstrap"), ["render", "node.yaml"], { cwd }),
           renderCustomData(sample),
@@ -97,9 +97,6 @@ describe("the installed package", () => {
     assert.doesNotMatch(stdout, new RegExp(`^(check.ts|node_modules/${NAME})`, "m"));
     const { stderr } = await run(process.execPath, ["-e", `new (require("${NAME}").NodePool)("p", {})`], { cwd });
     assert.match(stderr, /NodePool needs @pulumi\/azure-native; run: npm install/);
-    write(cwd, { kubeconfig: 'clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]' });
-    const status = await run("node_modules/.bin/aks-bootstrap", ["status", "--kubeconfig", "kubeconfig"], { cwd });
-    assert.match(status.stderr, /needs @kubernetes\/client-node; run: npm install/);
   });
 
   it("shows no diff on a node after the project is moved and the package upgraded", async () => {
@@ -127,9 +124,9 @@ describe("the installed package", () => {
     assertHidden(stack.transcript, TOKEN_SECRET);
   });
 
-  it("gives CDKTF the same custom data", async () => {
+  it("gives CDK Terrain the same custom data", async () => {
     const env = { ...process.env, CDKTF_OUTDIR: scratch(), CHECKPOINT_DISABLE: "1" };
-    await must(process.execPath, ["--require", "tsx/cjs", "examples/cdktf/main.ts", SAMPLE_FILE], { cwd: TOP, env });
+    await must(process.execPath, ["--require", "tsx/cjs", "examples/cdktn/main.ts", SAMPLE_FILE], { cwd: TOP, env });
     const { resource } = JSON.parse(read(env.CDKTF_OUTDIR, "stacks/pool/cdk.tf.json"));
     assert.equal(
       resource.azurerm_linux_virtual_machine_scale_set.gpu.custom_data,

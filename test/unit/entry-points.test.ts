@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Lazy, Token } from "cdktf";
+import { Lazy, Token } from "cdktn";
 import { renderCustomData } from "../../core";
 import { TOP } from "../support/files";
 import { CLI, must } from "../support/processes";

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { loadSpec, renderCustomData } from "../../core";
 import { formatField } from "../../core/basics/problems";
-import { decodeText } from "../../core/input/read";
 import { nearestName } from "../../core/input/validate";
 import { YamlDocument } from "../../core/input/yaml";
 import { aks, refusal, sample, specFile, warningsOf, withContract } from "../support/specs";
@@ -43,7 +42,8 @@ describe("a suggested name", () => {
 });
 
 describe("text", () => {
-  const text = "a: é \ufffd 😀\n";
+  const text = "a: é 😀\n";
+  const valueIn = (bytes: Buffer) => YamlDocument.read(specFile(bytes)).value;
   const utf16 = (content: string) => Buffer.from(content, "utf16le");
   for (const [form, bytes] of Object.entries({
     "UTF-8": Buffer.from(text),
@@ -51,8 +51,7 @@ describe("text", () => {
     "UTF-16 with a mark": utf16(`\ufeff${text}`),
     "big-endian UTF-16 with a mark": utf16(`\ufeff${text}`).swap16(),
   })) {
-    it(`is read from ${form}, with a replacement character that was typed`, () =>
-      assert.equal(decodeText(bytes, "f"), text));
+    it(`is read from ${form}`, () => assert.deepEqual(valueIn(bytes), { a: "é 😀" }));
   }
 
   for (const [form, bytes] of Object.entries({
@@ -67,11 +66,19 @@ describe("text", () => {
     "UTF-8 with a NUL": Buffer.from("a: \0\n"),
   })) {
     it(`is refused as ${form}`, () =>
-      assert.equal(
-        refusal(() => decodeText(bytes, "f")),
-        "f: is not UTF-8 text; save it as UTF-8",
+      assert.match(
+        refusal(() => valueIn(bytes)),
+        /:1: is not UTF-8 text .* save it as UTF-8/,
       ));
   }
+
+  it("is refused at the line of the damage, and may hold U+FFFD as an escape", () => {
+    assert.match(
+      refusal(() => valueIn(Buffer.from("a: b\r\nc: |\r\n  é", "latin1"))),
+      /:3: is not UTF-8/,
+    );
+    assert.deepEqual(valueIn(Buffer.from('a: "\\uFFFD"')), { a: "\ufffd" });
+  });
 });
 
 describe("YAML with aliases and merges", () => {

@@ -1,6 +1,6 @@
-// The same custom data for a CDKTF stack: `npx tsx main.ts SPEC`. With the azurerm bindings, give
+// The same custom data for a CDK Terrain stack: `npx tsx main.ts SPEC`. With the azurerm bindings, give
 // `customData` to your LinuxVirtualMachineScaleSet; a plain resource keeps this example free of them.
-import { App, Fn, TerraformResource, TerraformStack } from "cdktf";
+import { App, Fn, TerraformResource, TerraformStack } from "cdktn";
 import { loadSpec, renderCustomData } from "pulumi-aks-bootstrap/core";
 
 const customData = renderCustomData(loadSpec(process.argv[2] ?? "node.yaml"));
