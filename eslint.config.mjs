@@ -4,18 +4,32 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 /** Which of our folders each may import, besides itself. docs/architecture.md has the same table. */
-const CORE = ["basics", "input", "plan", "spec", "hotfix", "compile", "preview", "custom-data", "cluster"];
+const CORE = [
+  "basics",
+  "input",
+  "plan",
+  "spec",
+  "hotfix",
+  "compile",
+  "preview",
+  "custom-data",
+  "cluster",
+  "node",
+  "rollout",
+];
 const inCore = (...names) => names.map((name) => `core/${name}`);
 const MAY_IMPORT = {
   "core/basics": [],
   "core/input": inCore("basics"),
   "core/plan": ["applier", ...inCore("basics")],
   "core/spec": inCore("basics", "input"),
-  "core/preview": inCore("basics", "input", "plan"),
   "core/cluster": inCore("basics", "input", "spec"),
   "core/hotfix": inCore("basics", "input", "plan", "spec"),
   "core/compile": ["applier", ...inCore("basics", "input", "plan", "spec", "hotfix")],
-  "core/custom-data": ["applier", ...inCore("basics", "input", "plan", "spec", "compile", "preview")],
+  "core/custom-data": ["applier", ...inCore("basics", "input", "plan", "spec", "compile")],
+  "core/node": inCore("basics", "plan", "spec", "compile"),
+  "core/rollout": inCore("basics", "input", "spec"),
+  "core/preview": inCore("basics", "input", "plan", "spec", "compile", "custom-data", "node"),
   machines: ["applier", ...inCore(...CORE)],
   cluster: inCore(...CORE),
   rollout: ["machines", "cluster", ...inCore(...CORE)],

@@ -1,6 +1,6 @@
 // Which of a Node's pods a drain takes. The rules and their order are kubectl's.
 import type { Pod } from "./api";
-import type { DrainOptions } from "./drain-options";
+import type { DrainOptions } from "../core/rollout/drain";
 import type { ClusterNode } from "./node";
 
 type Verdict = "evict" | "leave" | { readonly refusal: string };

@@ -3,7 +3,7 @@ import { deadlineIn, poll } from "../core/basics/poll";
 import type { Progress } from "../core/basics/poll";
 import { hasStatus } from "./api";
 import type { Api, Pod } from "./api";
-import type { DrainOptions } from "./drain-options";
+import type { DrainOptions } from "../core/rollout/drain";
 import { choosePods, isOverdue, listPods, nameOf } from "./drain-rules";
 import type { ClusterNode } from "./node";
 import { isSilent } from "./ready";

@@ -8,7 +8,7 @@ import { hasCode } from "../core/plan/report";
 import type { Report } from "../core/plan/report";
 import { formatSubject } from "../core/preview/report";
 import { hasLeft, joinStatus } from "../machines/agent/agent";
-import { parseConnection } from "../machines/connection";
+import { parseConnection } from "../core/rollout/connection";
 import { UnsettledError } from "../machines/errors";
 import { remove } from "../rollout/removal";
 import { rollOut } from "../rollout/rollout";

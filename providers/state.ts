@@ -1,7 +1,7 @@
 // What a FlexNode keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { drainSchema } from "../cluster/drain-options";
+import { drainSchema } from "../core/rollout/drain";
 import { fieldAt, isRecord } from "../core/basics/tree";
 import { accessOf } from "../core/cluster/access";
 import { folderActions } from "../core/compile/folder-actions";

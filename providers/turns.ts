@@ -1,8 +1,8 @@
 // Makes operations take turns. All of a stack's dynamic resources share one provider process.
 import { Mutex, Semaphore } from "async-mutex";
 import { memoise } from "../core/basics/memoise";
-import { addressOf } from "../machines/connection";
-import type { Connection } from "../machines/connection";
+import { addressOf } from "../core/rollout/connection";
+import type { Connection } from "../core/rollout/connection";
 import type { Fleet } from "./state";
 
 const mutexOf = memoise(() => new Mutex());

@@ -1,7 +1,7 @@
 // A machine that is to be changed, and its Node.
 import { randomBytes } from "node:crypto";
 import type { Api } from "../cluster/api";
-import type { DrainOptions } from "../cluster/drain-options";
+import type { DrainOptions } from "../core/rollout/drain";
 import { ClusterNode } from "../cluster/node";
 import { sha256 } from "../core/basics/bytes";
 import type { Progress } from "../core/basics/poll";

@@ -10,7 +10,7 @@ import type { Field, Resolved } from "../inputs";
 import { compileConfig, evenIfUnknown, onceKnown } from "./compiled-config";
 import type { CompiledConfig } from "./compiled-config";
 import { HIDDEN_INPUTS, shownInputs } from "./shown-inputs";
-import { showFiles } from "./views";
+import { showFiles } from "../../core/preview/views";
 
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };

@@ -7,9 +7,9 @@ import type { Compilation } from "../../core/compile/masked";
 import { labelLines } from "../../core/preview/lines";
 import { evenIfUnknown } from "./compiled-config";
 import type { CompiledConfig } from "./compiled-config";
-import { digestOfOtherSecrets } from "./fingerprints";
-import { listingOf } from "./listing";
-import type { Listing } from "./listing";
+import { digestOfOtherSecrets } from "../../core/preview/fingerprints";
+import { listingOf } from "../../core/preview/listing";
+import type { Listing } from "../../core/preview/listing";
 
 /** Release 0.1 had the last three. */
 export const HIDDEN_INPUTS: readonly string[] = ["files", "modes", "firstBoot", "secrets"];

@@ -1,6 +1,6 @@
 // All that a host's provider needs in order to work with its cluster.
 import * as pulumi from "@pulumi/pulumi";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { nodeNameOf } from "../../core/compile/identity";
 import type { Inputs } from "../../providers/state";
 import { onceKnown } from "../config/compiled-config";

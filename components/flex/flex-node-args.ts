@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { agentVersion } from "../../machines/agent/version";
 import { fields, matching, nonEmpty, seconds, url } from "../../core/spec/fields";
 import type { SpecInput } from "../../core/spec/schema";
 import { unitName } from "../../core/spec/unit-name";
-import type { ConnectionInput } from "../../machines/connection";
+import type { ConnectionInput } from "../../core/rollout/connection";
 import type { ClusterAccess } from "../cluster/access";
 import { healthCheckSchema } from "../health-check";
 import type { Field } from "../inputs";

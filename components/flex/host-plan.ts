@@ -17,7 +17,7 @@ import { packPlan } from "../../providers/packed-plans";
 import type { Inputs } from "../../providers/state";
 import { isNeededLater } from "../../providers/stored";
 import type { ThisRun } from "../../providers/this-run";
-import type { Texts } from "../config/views";
+import type { Texts } from "../../core/preview/views";
 import { checkedBy } from "../health-check";
 import type { Resolved } from "../inputs";
 import { hostOptionsSchema } from "./flex-node-args";

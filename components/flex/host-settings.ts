@@ -4,8 +4,8 @@ import type { Compilation } from "../../core/compile/masked";
 import { showMarks } from "../../core/basics/marks";
 import { showValues } from "../../core/preview/show";
 import type { Spec } from "../../core/spec/schema";
-import { maskerOf } from "../config/views";
-import type { Texts } from "../config/views";
+import { maskerOf } from "../../core/preview/views";
+import type { Texts } from "../../core/preview/views";
 import type { ParsedHostOptions } from "./host-plan";
 
 /** Lists what `own` adds and removes. As in kubectl, a trailing `-` marks a removal. */

@@ -1,7 +1,7 @@
 // Azure never returns custom data, so a tag records its digests. A preview reads the tag to tell what will change.
 import { counted } from "../../core/basics/words";
 import type { Compilation } from "../../core/compile/masked";
-import { listingDigest, packageDigest } from "../config/listing";
+import { listingDigest, packageDigest } from "../../core/preview/listing";
 import type { LiveScaleSet } from "./live";
 
 export const BOOT_TAG: string = "aks-bootstrap-boot";

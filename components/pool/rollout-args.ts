@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { fields, seconds, url } from "../../core/spec/fields";
 import { CONFIRM_SECONDS } from "../../rollout/target";
 import { healthCheckSchema } from "../health-check";

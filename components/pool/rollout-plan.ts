@@ -17,7 +17,7 @@ import { maskInput } from "../../core/spec/roles";
 import type { PoolInputs } from "../../providers/pool/state";
 import { packPlan } from "../../providers/packed-plans";
 import { waveSize } from "../../rollout/waves";
-import { maskerOf } from "../config/views";
+import { maskerOf } from "../../core/preview/views";
 import { checkedBy } from "../health-check";
 import type { Resolved } from "../inputs";
 import { rolloutSchema } from "./rollout-args";

@@ -3,7 +3,7 @@ import type { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
 import { endpointOf } from "../../machines/azure/access";
 import { imageName } from "../../machines/azure/instance";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { formatImpact } from "../../core/compile/impact";
 import { POOL_STATE_VERSION } from "../../providers/pool/state";
 import { kubeconfigOf } from "../cluster/access";

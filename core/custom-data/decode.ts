@@ -1,6 +1,6 @@
 import { decodeBase64, sha256 } from "../basics/bytes";
 import type { Plan, StreamFile } from "../plan/plan";
-import { deltaAsText } from "../preview/show";
+import { deltaAsText } from "../plan/plan";
 import { decodePlan } from "../plan/stream";
 import { refuse } from "../basics/problems";
 import { splitBootScript } from "./boot-script";

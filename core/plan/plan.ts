@@ -172,3 +172,9 @@ export function allFiles({ files, sections }: Plan): StreamFile[] {
 export function textFile(path: string, mode: string, text: string): PlanFile {
   return { path, mode, kind: "file", content: Buffer.from(text) };
 }
+
+export function deltaAsText({ steps }: DeltaFile): string {
+  const kept = (start: number, count: number): string =>
+    count > 0 ? `[lines ${start + 1} to ${start + count} of the image's file]\n` : "";
+  return steps.map(({ start, count, text }) => kept(start, count) + text.toString()).join("");
+}

@@ -4,15 +4,9 @@ import type { Masker } from "./secrets";
 import { showMarks } from "../basics/marks";
 import { MASK } from "../basics/token";
 import { mergeActions, withoutPrelude } from "../plan/actions";
-import { requiredServicesOf, unitsOf } from "../plan/plan";
-import type { Action, DeltaFile, Plan, Section, StreamFile } from "../plan/plan";
+import { deltaAsText, requiredServicesOf, unitsOf } from "../plan/plan";
+import type { Action, Plan, Section, StreamFile } from "../plan/plan";
 import { digestOf } from "../plan/stream";
-
-export function deltaAsText({ steps }: DeltaFile): string {
-  const kept = (start: number, count: number): string =>
-    count > 0 ? `[lines ${start + 1} to ${start + count} of the image's file]\n` : "";
-  return steps.map(({ start, count, text }) => kept(start, count) + text.toString()).join("");
-}
 
 export function showContent(file: StreamFile, mask: Masker): string {
   if (file.kind === "secret-file") return MASK;

@@ -1,8 +1,8 @@
 // The builtin SSH client as a transport.
 import type { Duplex } from "node:stream";
 import type { Client } from "ssh2";
-import { addressOf, shellOf } from "../connection";
-import type { BuiltinConnection, Hop } from "../connection";
+import { addressOf, shellOf } from "../../core/rollout/connection";
+import type { BuiltinConnection, Hop } from "../../core/rollout/connection";
 import { FatalConnectionError } from "../errors";
 import { dial } from "./dial";
 import type { Dialled } from "./dial";

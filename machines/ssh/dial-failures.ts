@@ -1,6 +1,6 @@
 // Says why the builtin client could not log in, and whether trying again can help.
-import { addressOf } from "../connection";
-import type { Hop } from "../connection";
+import { addressOf } from "../../core/rollout/connection";
+import type { Hop } from "../../core/rollout/connection";
 import { FatalConnectionError } from "../errors";
 
 /** ssh2 names the stage that failed in `level`. */

@@ -2,8 +2,8 @@
 import { deadlineIn, retryErrors } from "../../core/basics/poll";
 import { messageOf } from "../../core/basics/problems";
 import { counted } from "../../core/basics/words";
-import { addressOf } from "../connection";
-import type { SshConnection } from "../connection";
+import { addressOf } from "../../core/rollout/connection";
+import type { SshConnection } from "../../core/rollout/connection";
 import { FatalConnectionError, UnreachableError } from "../errors";
 
 export const DIAL_SECONDS: number = 15;

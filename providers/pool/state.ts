@@ -1,7 +1,7 @@
 // What a pool's rollout keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import type { PoolStatus } from "../../rollout/pool/rollout";
 import type { Properties } from "../properties";
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { Api } from "../../cluster/api";
 import { drain } from "../../cluster/drain";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
 import { accessOf } from "../../core/cluster/access";
 import { exists, scratch, STATE } from "../support/files";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { race } from "../../bench/measure";
 import { Api } from "../../cluster/api";
 import { drain } from "../../cluster/drain";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
 import { bootstrapManifests } from "../../core";
 import { accessOf } from "../../core/cluster/access";

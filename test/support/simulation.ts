@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { createHttpHeaders } from "@azure/core-rest-pipeline";
 import { install } from "@sinonjs/fake-timers";
 import { ScaleSet } from "../../machines/azure/scale-set";
-import { drainSchema } from "../../cluster/drain-options";
+import { drainSchema } from "../../core/rollout/drain";
 import { EMPTY_PLAN, ROLLOUT_OWNER, textFile } from "../../core/plan/plan";
 import { PoolRollout } from "../../rollout/pool/rollout";
 import { accessToken, Arm, scaleSetId } from "../stand-ins/arm";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
-import { listingOf } from "../../components/config/listing";
+import { listingOf } from "../../core/preview/listing";
 import { loadSpec } from "../../core";
 import { UNKNOWN } from "../../core/basics/marks";
 import { compile } from "../../core/compile/compile";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { parseConnection } from "../../machines/connection";
+import { parseConnection } from "../../core/rollout/connection";
 import { connectOpenSsh } from "../../machines/ssh/openssh";
 import type { Transport } from "../../machines/machine";
 import { exists, read, scratch, TOP, write } from "../support/files";

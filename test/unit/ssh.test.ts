@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { mock } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { applierInput } from "../../core/plan/invocation";
-import { parseConnection } from "../../machines/connection";
+import { parseConnection } from "../../core/rollout/connection";
 import { explainNoShell } from "../../machines/no-shell";
 import { probeHost } from "../../machines/probe";
 import { readPrivateKey } from "../../machines/ssh/private-key";

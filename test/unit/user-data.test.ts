@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import { listingOf } from "../../components/config/listing";
+import { listingOf } from "../../core/preview/listing";
 import { renderCustomData } from "../../core";
 import { compileWithSecrets } from "../../core/compile/masked";
 import { diskSources } from "../../core/compile/sources";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { fields, nonEmpty, seconds } from "../core/spec/fields";
-import type { Named } from "../core/spec/fields";
+import { fields, nonEmpty, seconds } from "../spec/fields";
+import type { Named } from "../spec/fields";
 
 const schema = fields({
   /**

@@ -1,18 +1,18 @@
 // A config's files and settings as text, with its secrets masked.
-import { sha256 } from "../../core/basics/bytes";
-import { showMarks } from "../../core/basics/marks";
-import { memoiseFor } from "../../core/basics/memoise";
-import type { CompiledSpec } from "../../core/compile/compile";
-import { bootPlan } from "../../core/compile/delivery";
-import type { Compilation } from "../../core/compile/masked";
-import { formatOf } from "../../core/custom-data/render";
-import { allFiles } from "../../core/plan/plan";
-import type { PlanFile } from "../../core/plan/plan";
-import { masker, secretsInPlan } from "../../core/preview/secrets";
-import type { Masker } from "../../core/preview/secrets";
-import { showContent, showSettings } from "../../core/preview/show";
-import type { Spec } from "../../core/spec/schema";
-import { userDataOf } from "../../core/spec/user-data";
+import { sha256 } from "../basics/bytes";
+import { showMarks } from "../basics/marks";
+import { memoiseFor } from "../basics/memoise";
+import type { CompiledSpec } from "../compile/compile";
+import { bootPlan } from "../compile/delivery";
+import type { Compilation } from "../compile/masked";
+import { formatOf } from "../custom-data/render";
+import { allFiles } from "../plan/plan";
+import type { PlanFile } from "../plan/plan";
+import { masker, secretsInPlan } from "./secrets";
+import type { Masker } from "./secrets";
+import { showContent, showSettings } from "./show";
+import type { Spec } from "../spec/schema";
+import { userDataOf } from "../spec/user-data";
 
 export type Texts = Record<string, string>;
 

@@ -1,13 +1,13 @@
 // How a diff names a secret that has changed, without showing it.
 import { createHmac } from "node:crypto";
-import { sha256 } from "../../core/basics/bytes";
-import { MASK, TOKEN } from "../../core/basics/token";
-import { bootPlan } from "../../core/compile/delivery";
-import type { Compilation } from "../../core/compile/masked";
-import type { StreamFile } from "../../core/plan/plan";
-import { digestOf } from "../../core/plan/stream";
-import { secretsInFile } from "../../core/preview/secrets";
-import { showContent } from "../../core/preview/show";
+import { sha256 } from "../basics/bytes";
+import { MASK, TOKEN } from "../basics/token";
+import { bootPlan } from "../compile/delivery";
+import type { Compilation } from "../compile/masked";
+import type { StreamFile } from "../plan/plan";
+import { digestOf } from "../plan/stream";
+import { secretsInFile } from "./secrets";
+import { showContent } from "./show";
 import { byPath, maskerOf, nodeFiles, userDataIn } from "./views";
 import type { Texts } from "./views";
 

@@ -1,10 +1,10 @@
 // How a node is reached: over SSH, or as a folder. Most of the SSH fields are those of @pulumi/command.
 import { z } from "zod";
-import { findKeyword } from "../core/input/keywords";
-import { parse } from "../core/input/validate";
-import { fields, matching, nonEmpty, seconds } from "../core/spec/fields";
-import { maskInput, withRole } from "../core/spec/roles";
-import { fieldAt, isRecord } from "../core/basics/tree";
+import { findKeyword } from "../input/keywords";
+import { parse } from "../input/validate";
+import { fields, matching, nonEmpty, seconds } from "../spec/fields";
+import { maskInput, withRole } from "../spec/roles";
+import { fieldAt, isRecord } from "../basics/tree";
 
 const HOST_KEY = /(?:^|\s)((?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+) [A-Za-z0-9+/]+=*)(?:\s|$)/;
 

@@ -1,16 +1,16 @@
 // All that a config gives a node, as people are shown it: an entry for each file, and a few for its settings.
-import { isText, sha256 } from "../../core/basics/bytes";
-import { LARGE_FILE_BYTES } from "../../core/basics/limits";
-import { showMarks } from "../../core/basics/marks";
-import { memoiseFor } from "../../core/basics/memoise";
-import { NODE_PATHS } from "../../core/basics/node-paths";
-import type { Compilation } from "../../core/compile/masked";
-import { APPLIER_DIGEST } from "../../core/custom-data/boot-script";
-import { envelopeDigest } from "../../core/custom-data/render";
-import type { PlanFile } from "../../core/plan/plan";
-import { linesBeyond } from "../../core/preview/lines";
-import { showContent, showMode } from "../../core/preview/show";
-import { showUserData } from "../../core/preview/user-data";
+import { isText, sha256 } from "../basics/bytes";
+import { LARGE_FILE_BYTES } from "../basics/limits";
+import { showMarks } from "../basics/marks";
+import { memoiseFor } from "../basics/memoise";
+import { NODE_PATHS } from "../basics/node-paths";
+import type { Compilation } from "../compile/masked";
+import { APPLIER_DIGEST } from "../custom-data/boot-script";
+import { envelopeDigest } from "../custom-data/render";
+import type { PlanFile } from "../plan/plan";
+import { linesBeyond } from "./lines";
+import { showContent, showMode } from "./show";
+import { showUserData } from "./user-data";
 import { fingerprintsOf } from "./fingerprints";
 import { byPath, maskerOf, nodeFiles, showConfigSettings, userDataIn } from "./views";
 import type { Texts } from "./views";
