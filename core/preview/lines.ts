@@ -2,8 +2,8 @@
 import { diffArrays } from "diff";
 
 /** Pulumi cuts a line off after 150 bytes, and a change may lie beyond that. */
-const LINE_WIDTH = 145;
-const LABEL_WIDTH = 60;
+const LINE_BYTES = 145;
+const LABEL_BYTES = 60;
 const MAX_CHANGED_LINES = 1000;
 
 /** A terminal would act on these. */
@@ -11,13 +11,32 @@ function spellOutControls(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }
 
+/** Splits a line into pieces of at most `room` bytes of UTF-8, after a space or a comma if it can. */
+function fold(line: string, room: number): string[] {
+  // Latin-1 has one character for each byte. No piece may end before a byte that continues a character.
+  const piece = new RegExp(`.{1,${room}}$|.{1,${room - 1}}[ ,]|.{1,${room}}(?![\\x80-\\xbf])`, "gs");
+  const pieces = Buffer.from(line).toString("latin1").match(piece) ?? [];
+  return pieces.map((bytes) => Buffer.from(bytes, "latin1").toString());
+}
+
+/** A long name keeps its end, which says the most. */
+function labelOf(name: string): string {
+  if (Buffer.byteLength(name) <= LABEL_BYTES) return name;
+  const end = Buffer.from(name).subarray("...".length - LABEL_BYTES);
+  return `...${end.toString().replace(/^\ufffd+/, "")}`;
+}
+
+/** The line that gives a file's whole name, and what its text does not show. A long one is folded. */
+export function titleLines(name: string, about: string): string {
+  return `${fold(`${name} (${about})`, LINE_BYTES).join("\n > ")}\n`;
+}
+
 /** Puts `name` in front of each line, since a diff shows only a few lines around a change. Long lines are folded. */
 export function labelLines(name: string, text: string): string {
-  const label = name.length > LABEL_WIDTH ? `...${name.slice(3 - LABEL_WIDTH)}` : name;
-  const room = LINE_WIDTH - label.length;
-  const pieces = new RegExp(`.{1,${room}}$|.{1,${room - 1}}[ ,]|.{1,${room}}`, "gsu");
+  const label = labelOf(name);
+  const room = LINE_BYTES - Buffer.byteLength(label);
   const lines = text === "" ? [] : spellOutControls(text).replace(/\n$/, "").split("\n");
-  return lines.map((line) => `${label} | ${(line.match(pieces) ?? []).join(`\n${label} > `)}\n`).join("");
+  return lines.map((line) => `${label} | ${fold(line, room).join(`\n${label} > `)}\n`).join("");
 }
 
 /** The nearest line above that is indented less. In YAML and JSON, that is the key of the map or list. */
