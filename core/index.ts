@@ -10,4 +10,5 @@ export type { Distro } from "./basics/distros";
 export { SpecError } from "./basics/problems";
 export type { FieldPath, Problem } from "./basics/problems";
 export { loadSpec } from "./compile/load";
-export type { Spec, SpecInput, SpecLayer } from "./spec/schema";
+export type { LoadedSpec as Spec } from "./spec/defaults";
+export type { SpecInput, SpecLayer } from "./spec/schema";

@@ -1,4 +1,5 @@
-import type { Spec } from "../spec/schema";
+import { removeDefaults } from "../spec/defaults";
+import type { LoadedSpec } from "../spec/defaults";
 import { compileKnown } from "./compile";
 import type { CompiledSpec } from "./compile";
 import { diskSources } from "./sources";
@@ -12,9 +13,15 @@ export function withSpecFile<T>(file: string, use: (compiled: CompiledSpec) => T
 }
 
 /**
- * Reads and validates a YAML or JSON spec, with the files that it extends merged in. Its `source` and `hotfix` paths come back absolute.
+ * Reads and validates a YAML or JSON spec, with the files that it extends merged in. Its `source` and `hotfix` paths come
+ * back absolute. A setting that the files leave out stays out, so a base config or the cluster can still give it.
  * @throws SpecError with every problem, each with its field and line
  */
-export function loadSpec(path: string): Spec {
-  return withSpecFile(path, ({ spec }) => spec);
+export function loadSpec(path: string): LoadedSpec {
+  const sources = diskSources();
+  return withLayers([readSpecFile(path)], sources, (merged) => {
+    const { spec } = compileKnown(merged, sources);
+    removeDefaults(spec, merged);
+    return spec;
+  });
 }

@@ -14,7 +14,10 @@ export interface Layer {
   readonly locate?: (problem: Problem) => Problem;
 }
 
-export type MergedLayers = Required<Layer>;
+export interface MergedLayers extends Required<Layer> {
+  /** Whether any layer gives the field, if only as `null`. */
+  readonly mentions: (path: FieldPath) => boolean;
+}
 
 /** A value, or the fields or items of one, with its place in the layer that set it. */
 interface Field {
@@ -64,7 +67,7 @@ function overrideRules(lower: Field, upper: Field): { drop: string[]; keep: stri
   if (topicOf(upper) === "files") {
     const hasNewContent =
       valueAt(upper, "content") !== undefined || (valueAt(upper, "source") ?? undefined) !== undefined;
-    // A loaded spec says `secret: false` of every file, so it takes a null, and new content, to make one public.
+    // It takes a null, and new content, to make a secret file public.
     const isStillSecret = valueAt(lower, "secret") === true && !(hasNewContent && valueAt(upper, "secret") === null);
     return { drop: hasNewContent ? ["content", "source"] : [], keep: isStillSecret ? ["secret"] : [] };
   }
@@ -74,9 +77,21 @@ function overrideRules(lower: Field, upper: Field): { drop: string[]; keep: stri
   return { drop: topicOf(upper) === "provisioner" && isOtherKind ? [...(lower.fields?.keys() ?? [])] : [], keep: [] };
 }
 
+/** A name in `omittedKubeletFlags` takes out a lower layer's flag, as the `null` that it stands for does. */
+function withoutOmittedFlags(flags: Field, upperContract: Field): Field {
+  const flagOf = (name: unknown): string => identity("contract.kubeletFlags", String(name));
+  const omitted = upperContract.fields?.get("omittedKubeletFlags")?.items?.map(({ value }) => flagOf(value)) ?? [];
+  return {
+    ...flags,
+    fields: flags.fields && new Map([...flags.fields].filter(([key]) => !omitted.includes(flagOf(key)))),
+  };
+}
+
 function mergeFields(lower: Field, upper: Field): Map<string, Field> {
   const { drop, keep } = overrideRules(lower, upper);
   const merged = new Map([...(lower.fields ?? [])].filter(([key]) => !drop.includes(key)));
+  const flags = topicOf(upper) === "contract" && merged.get("kubeletFlags");
+  if (flags) merged.set("kubeletFlags", withoutOmittedFlags(flags, upper));
   const spelling = new Map([...merged.keys()].map((key) => [identity(topicOf(upper), key), key]));
   for (const [key, field] of upper.fields ?? []) {
     if (keep.includes(key)) continue;
@@ -152,6 +167,11 @@ function secretsOf(field: Field, path: FieldPath): FieldPath[] {
   return field.isSecret ? [path] : childrenOf(field).flatMap(([key, child]) => secretsOf(child, [...path, key]));
 }
 
+function mentionedIn(field: Field | undefined, [step, ...rest]: FieldPath): boolean {
+  if (!field || step === undefined) return field !== undefined;
+  return mentionedIn(typeof step === "number" ? field.items?.[step] : field.fields?.get(step), rest);
+}
+
 function locateIn(field: Field, [step, ...rest]: FieldPath, problem: Problem): Problem {
   const isStep = (key: string | number): boolean =>
     identity(topicOf(field), String(key)) === identity(topicOf(field), String(step));
@@ -170,5 +190,6 @@ export function mergeLayers(layers: readonly Layer[]): MergedLayers {
     value: valueOf(root),
     secretPaths: secretsOf(root, []),
     locate: (problem) => locateIn(root, problem.path, problem),
+    mentions: (path) => mentionedIn(root, path),
   };
 }

@@ -234,7 +234,7 @@ contract:\n  taints: ~\n  labels: {team: null}\n  kubeletFlags: {cluster-domain:
           right: { extends: ["base", "a", "bc"] },
         });
         const flat = compile(merged(BASE, a, b, c)).spec;
-        assert.deepEqual([loadSpec(join(folder, "left")), loadSpec(join(folder, "right"))], [flat, flat]);
+        for (const side of ["left", "right"]) assert.deepEqual(compile(loadSpec(join(folder, side))).spec, flat);
       });
       holds(property, 60);
     });
