@@ -12,7 +12,6 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { PulumiCommand } from "@pulumi/pulumi/automation";
 import { buildSync } from "esbuild";
 import { SemVer } from "semver";
 
@@ -70,6 +69,7 @@ function addPlugins(folder: string): void {
 export async function pulumiFolder(): Promise<string> {
   const folder = onPath() ?? join(CACHE, `pulumi-${VERSION}`);
   if (existsSync(folder)) return folder;
+  const { PulumiCommand } = await import("@pulumi/pulumi/automation/index.js");
   mkdirSync(CACHE, { recursive: true });
   const draft = mkdtempSync(join(CACHE, "draft-"));
   // The SDK installs into `bin` under its root, and leaves shell profiles alone.

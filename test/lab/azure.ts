@@ -5,12 +5,11 @@ import { text } from "node:stream/consumers";
 import { shellQuote } from "../../core/basics/formats";
 import { Arm } from "../stand-ins/arm";
 import type { Machine } from "../stand-ins/arm";
-import { selfSigned } from "../support/certificates";
 import { atEnd } from "../support/cleanup";
 import { exists, read } from "../support/files";
 import type { Tree } from "../support/files";
 import { until } from "../support/processes";
-import type { Stack } from "../support/stack";
+import type { Project } from "../support/project";
 import type { Guest } from "./guest";
 
 export const HANDLER = "/var/lib/waagent/run-command-handler";
@@ -62,7 +61,7 @@ export class Instance implements Machine {
 }
 
 /** Gives the stack an Azure of its own, on loopback, which makes the scale set `gpu`'s instances with `newGuest`. */
-export async function azureFor(stack: Stack, newGuest: (name: string, tree: Tree) => Promise<Guest>) {
+export async function azureFor(stack: Project, newGuest: (name: string, tree: Tree) => Promise<Guest>) {
   const arm = new Arm({
     model: () => stack.azure.scaleSets.gpu,
     machine: (name) => new Instance((tree) => newGuest(name, tree)),
@@ -70,7 +69,8 @@ export async function azureFor(stack: Stack, newGuest: (name: string, tree: Tree
     refill: 10,
     pollSeconds: 1,
   });
-  const { key, cert, certFile } = selfSigned();
+  // run.sh has made these, and Node trusts them.
+  const [key, cert] = [read("/run/azure.key"), read("/run/azure.crt")];
   const server = createServer({ key, cert }, async (request, response) => {
     const { method, url, headers: sent } = request;
     const body = await text(request).catch(() => "");
@@ -81,6 +81,5 @@ export async function azureFor(stack: Stack, newGuest: (name: string, tree: Tree
   await once(server.listen(0, "127.0.0.1"), "listening");
   atEnd(() => server.close().closeAllConnections());
   stack.editAzure((azure) => (azure.endpoint = `https://127.0.0.1:${server.address().port}`));
-  stack.env.NODE_EXTRA_CA_CERTS = certFile;
   return arm;
 }

@@ -130,8 +130,9 @@ export const controlPlaneCommands = (folder: string, data: string) => ({
     `--service-account-signing-key-file ${folder}/account.key`,
   controllers:
     `kube-controller-manager --kubeconfig ${folder}/admin.json --controllers ${CONTROLLERS} --leader-elect=false ` +
+    `--node-monitor-period 1s --secure-port 0 ` +
     `--cluster-signing-cert-file ${folder}/ca.crt --cluster-signing-key-file ${folder}/ca.key --root-ca-file ${folder}/ca.crt`,
-  scheduler: `kube-scheduler --kubeconfig ${folder}/admin.json --leader-elect=false`,
+  scheduler: `kube-scheduler --kubeconfig ${folder}/admin.json --leader-elect=false --secure-port 0`,
 });
 
 export const KUBELET_FLAGS = {

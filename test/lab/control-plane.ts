@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { request } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { atEnd } from "../support/cleanup";
 import { scratch, TOP, write } from "../support/files";
 import type { Tree } from "../support/files";
@@ -59,7 +60,7 @@ export class ControlPlane {
     });
     const commands = controlPlaneCommands(folder, join(folder, "etcd"));
     plane.launch(commands.etcd, commands.api);
-    await until("the API server", async () => (await plane.tryKubectl("get --raw /readyz")).code === 0);
+    await until("the API server", () => plane.isUp());
     if (controllers) plane.launch(commands.controllers, commands.scheduler);
     await plane.gateway.listen();
     await plane.kubectl(`apply -f ${TOP}/examples/cluster-rights.yaml`);
@@ -71,7 +72,21 @@ export class ControlPlane {
 
   private launch(...commands: string[]) {
     for (const [program, ...args] of commands.map((command) => command.split(" ")))
-      this.daemons.push(spawn(join(KUBERNETES, "bin", program), args, { stdio: "ignore" }));
+      this.daemons.push(spawn(join(KUBERNETES, "bin", program), args, { stdio: "ignore", env: { GOGC: "300" } }));
+  }
+
+  /** `/readyz` answers in plain text. */
+  private async isUp() {
+    const sent = request(`${SERVER}/readyz`, { headers: { authorization: "Bearer admin" }, ca: this.files["ca.crt"] });
+    const [reply] = await once(sent.end(), "response").catch(() => []);
+    return reply?.resume().statusCode === 200;
+  }
+
+  /** Ends the guests and forgets what they ran, which is much cheaper than a new control plane. */
+  async clear() {
+    await Guest.stopAll();
+    this.gateway.reset();
+    await this.kubectl("delete deployments,replicasets,pdb,pods,nodes,csr --all --force");
   }
 
   async stop() {
@@ -153,6 +168,28 @@ export class ControlPlane {
     );
     await until("the pods", async () => (await this.readyPods()).length === replicas);
   }
+
+  /** The fewest ready pods, and the most Nodes out of service, that were seen during `work`. */
+  async sampled(
+    pods: number,
+    work: () => Promise<unknown>,
+    isOut = (node) => node.spec.unschedulable || !isReady(node),
+  ) {
+    await until("the pods", async () => (await this.readyPods()).length === pods);
+    const seen = { fewestPods: pods, mostOut: 0 };
+    let isDone = false;
+    const running = work().finally(() => (isDone = true));
+    for (running.catch(() => undefined); !isDone; await sleep(200)) {
+      seen.mostOut = Math.max(seen.mostOut, (await this.nodes()).filter(isOut).length);
+      seen.fewestPods = Math.min(seen.fewestPods, (await this.readyPods()).length);
+    }
+    await running;
+    return seen;
+  }
+
+  /** It changes whenever a pod is replaced or restarted. */
+  containers = async () =>
+    (await this.pods()).map(({ metadata, status }) => [metadata.uid, status.containerStatuses[0].containerID]);
 
   async assertInService(count: number) {
     const states = (await this.nodes()).map((node) => [

@@ -6,7 +6,7 @@ import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
 import { accessOf } from "../../core/cluster/access";
 import { exists, scratch, STATE } from "../support/files";
-import { Stack } from "../support/stack";
+import { DirectStack } from "../support/direct-stack";
 import { DEPLOYMENT, IMAGE } from "./cluster";
 import { ControlPlane } from "./control-plane";
 
@@ -155,7 +155,7 @@ describe("a drain", () => {
       });
     await beat();
     const root = scratch({ "/etc/hostname": `${node.toUpperCase()}\r\n` });
-    const stack = await Stack.create(
+    const stack = await DirectStack.create(
       `const config = new NodeConfig("c", { distro: "ubuntu", files: [{ path: "/a", content: "", onChange: { reboot: true } }] });
       exports.skipped = new FlexNode("n", { config, ...given, drain: { gracePeriodSeconds: 0 } }).skipped;`,
       { connection: { root }, cluster: { kubeconfig: plane.kubeconfig() }, confirmTimeoutSeconds: 3 },

@@ -40,6 +40,12 @@ export class Gateway {
     return `https://${this.upstream.hostname}:${(this.server.address() as AddressInfo).port}`;
   }
 
+  /** Lets every request pass again. */
+  reset() {
+    this.isDown = false;
+    this.onRequest = () => undefined;
+  }
+
   close() {
     this.server.close().closeAllConnections();
   }

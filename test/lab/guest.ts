@@ -160,7 +160,7 @@ export class Guest {
   async boot() {
     await this.start();
     await until("the boot to end", async () =>
-      /running|degraded/.test((await this.run("systemctl is-system-running")).stdout),
+      /running|degraded/.test((await this.run("timeout 10 systemctl is-system-running --wait")).stdout),
     );
     return this;
   }

@@ -1,6 +1,6 @@
 const cleanups: (() => unknown)[] = [];
 
-/** Runs `cleanup` when the run ends, last in first out. */
+/** Runs `cleanup` when the run ends, or in a parallel run the file, last in first out. */
 export function atEnd(cleanup: () => unknown) {
   cleanups.push(cleanup);
 }

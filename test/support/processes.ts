@@ -35,10 +35,13 @@ export async function must(command: string, args: string[], options?: RunOptions
 export const CLI = join(TOP, "dist/cli/main.js");
 export const cli = (args: string[], options?: RunOptions) => run(process.execPath, [CLI, ...args], options);
 
+/** A probe that is costly, or slowed by a busy machine, is tried less often. */
 export async function until<T>(what: string, probe: () => T | Promise<T>, seconds = 120): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(100)) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline;) {
+    const start = Date.now();
     const value = await probe();
     if (value) return value;
+    await sleep(Math.min(100 + 3 * (Date.now() - start), 1000));
   }
   throw new Error(`gave up waiting for ${what}`);
 }

@@ -1,9 +1,10 @@
 // A Pulumi project in a scratch folder, run by the real CLI on a local backend.
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { delimiter, join } from "node:path";
 import { buildSync } from "esbuild";
-import { offlineEnvironment, pulumiFolder } from "../../scripts/pulumi-cli/install";
-import { read, scratch, TOP, write } from "./files";
+import { offlineEnvironment } from "../../scripts/pulumi-cli/install";
+import { exists, read, scratch, TOP, write } from "./files";
 import { start } from "./processes";
 import { Project } from "./project";
 
@@ -14,12 +15,19 @@ const { BootstrapToken, NodeConfig, NodePool, FlexNode, FlexFleet } = require("p
 const given = require("./given.json");
 `;
 
+/** On a new machine, files that run side by side wait here for one build, outside any test's timeout. */
+const PULUMI_FOLDER = execFileSync("flock", ["scripts/pulumi-cli", "node_modules/.bin/tsx", "scripts/pulumi-path.ts"], {
+  cwd: TOP,
+  encoding: "utf8",
+  stdio: ["ignore", "pipe", "inherit"],
+}).trim();
+
 const PLUGINS = ["azure-native", "command"];
 let pluginFolder: string | undefined;
 
 /** They are compiled once, because the engine starts them anew in every run. */
 function standIns() {
-  if (pluginFolder) return pluginFolder;
+  if (pluginFolder && exists(pluginFolder)) return pluginFolder;
   const launchers = PLUGINS.map((name) => [
     `pulumi-resource-${name}`,
     [`#!/bin/sh\nexec node "\${0%/*}/${name}.js" "$@"\n`, 0o755],
@@ -52,7 +60,7 @@ export class Stack extends Project {
 
   static async open(folder: string) {
     const stack = new Stack(folder);
-    const cli = [standIns(), await pulumiFolder()].join(delimiter);
+    const cli = [standIns(), PULUMI_FOLDER].join(delimiter);
     stack.env = { ...offlineEnvironment(cli, stack.home), AZURE_STAND_IN: join(stack.home, "azure.json") };
     await stack.must("stack", "init", "dev");
     return stack;
