@@ -1,4 +1,4 @@
-// Paths and units on the node. They are public: see docs/contract.md.
+// Paths and units on the node. They are public: see docs/formats.md.
 export const NODE_PATHS = {
   contract: "/etc/aks-bootstrap/bootstrap.yaml",
   state: "/var/lib/aks-bootstrap",

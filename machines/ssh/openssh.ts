@@ -21,7 +21,7 @@ const CONNECTION_LOST = 255;
 const GRACE_MS = 2000;
 const SOCKET_POLL_MS = 10;
 
-/** These override the user's config. docs/ssh.md gives the reason for each. */
+/** These override the user's config. docs/hosts.md gives the reason for each. */
 const MASTER_OPTIONS: readonly string[] = [
   "BatchMode=yes",
   "ControlMaster=yes",

@@ -13,7 +13,7 @@ import { read, scratch, TOP, write } from "../support/files";
 import { must } from "../support/processes";
 import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
 
-const PAGES = ["README.md", ...fs.readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
+const PAGES = ["README.md", "CHANGELOG.md", ...fs.readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
 const ALL = PAGES.map((page) => read(TOP, page)).join("\n");
 const blocks = (language: string) =>
   Array.from(ALL.matchAll(new RegExp(`^( *)\`\`\`${language}\n(.*?)^ *\`\`\``, "gms")), ([, indent, code]) =>
@@ -23,7 +23,7 @@ const blocks = (language: string) =>
 /** What the examples take as given. */
 const GIVEN = `declare const apiServer: string, caCert: string, bootstrapToken: string, kubeconfig: string, privateKey: string,
   resourceGroupName: string, subnetId: string, sshPublicKey: string, galleryImageId: string, clusterResourceId: string,
-  agentSha256: string, edgeConfig: import("pulumi-aks-bootstrap").NodeConfig;`;
+  amd64: string, arm64: string, password: string, hostKey: string, config: import("pulumi-aks-bootstrap").NodeConfig;`;
 
 describe("the docs", () => {
   let members;
@@ -117,7 +117,7 @@ describe("the docs", () => {
 
   it("promise the paths and modes that nodes get", () => {
     const promised = Array.from(
-      read(TOP, "docs/contract.md").matchAll(/^\| .* \| `(\S+)` \| (0\d{3}) /gm),
+      read(TOP, "docs/formats.md").matchAll(/^\| .* \| `(\S+)` \| (0\d{3}) /gm),
       ([, path, mode]) =>
         `${path.replace("UNITS", "/usr/local/lib/systemd/system").replace("MACHINE", "kube1").replace("HOST", "docker.io")} ${mode}`,
     );
