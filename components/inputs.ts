@@ -19,6 +19,9 @@ export type DeepInput<T> = T extends undefined
 /** A field of type `T`, or an Output of it. */
 export type Field<T> = DeepInput<T> | pulumi.Output<T> | Promise<T>;
 
+/** Arguments, in which any value may be an Output. */
+export type Fields<T> = { readonly [Key in keyof T]: Field<T[Key]> };
+
 /** A resource's inputs, each of which may be an Output. */
 export type InputsOf<T> = { [Key in keyof T]: pulumi.Input<T[Key]> };
 

@@ -3,7 +3,6 @@ import type * as authorization from "@pulumi/azure-native/authorization";
 import type * as compute from "@pulumi/azure-native/compute";
 import type * as containerservice from "@pulumi/azure-native/containerservice";
 import type * as network from "@pulumi/azure-native/network";
-import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 
 function requireInstalled(name: string, user: string): void {
@@ -31,9 +30,4 @@ export function loadNetwork(): typeof network {
 export function loadContainerService(): typeof containerservice {
   requireInstalled("@pulumi/azure-native", "getAksCluster");
   return require("@pulumi/azure-native/containerservice");
-}
-
-export function loadCommand(): typeof command {
-  requireInstalled("@pulumi/command", "A FlexNode with an agent");
-  return require("@pulumi/command");
 }

@@ -67,7 +67,7 @@ export function releasePlan(plan: OwnedPlan): OwnedPlan {
     ...EMPTY_PLAN,
     actions: [
       ...restarts.map((action): Action => ({ ...action, kind: "try-restart" })),
-      ...actionsOnLeaving(plan.actions, EMPTY_PLAN),
+      ...actionsOnLeaving(plan.actions, []),
     ],
     owner: { ...plan.owner, isLeaving: true },
     lockTimeoutSeconds: plan.lockTimeoutSeconds,

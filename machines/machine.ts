@@ -24,4 +24,6 @@ export interface Machine {
   readonly transport: Transport;
   /** Closes that one, and tries once to open another. */
   reconnect(): Promise<void>;
+  /** Wipes the machine, so that it boots afresh from its pool's model. */
+  replace?(): Promise<void>;
 }

@@ -17,7 +17,7 @@ import { undo } from "./undo";
 import type { Survey } from "./undo";
 
 /** A change may cut the connection that delivered it, so a lost reply is not yet a failure. */
-function unlessReplyIsLost(error: unknown): undefined {
+function ignoreLostReply(error: unknown): undefined {
   if (error instanceof UnsettledError) return undefined;
   throw error;
 }
@@ -39,7 +39,7 @@ async function verifyChange(
   report: Report | undefined,
   node: ClusterNode | undefined,
 ): Promise<void> {
-  const deadline = deadlineIn(target.confirmTimeoutSeconds);
+  const deadline = deadlineIn(target.policy.confirmTimeoutSeconds);
   const reconnect = (): Promise<true> => reach(target, "a new connection to the host", deadline, () => true);
   if (!report) {
     await reconnect();
@@ -49,7 +49,7 @@ async function verifyChange(
   const reboots = callsFor(report ?? dryRun, "reboot");
   if (reboots) {
     target.progress("rebooting the host");
-    await runStep(target, "reboot", plan).catch(unlessReplyIsLost);
+    await runStep(target, "reboot", plan).catch(ignoreLostReply);
     await awaitBoot(target, host.bootId, deadline);
     if (plan.healthCheck) target.progress("running the health check");
     await runStep(target, "check", plan);
@@ -77,7 +77,7 @@ export async function applyAndConfirm(
   survey: Survey,
   node: ClusterNode | undefined,
 ): Promise<Report> {
-  const report = await apply(target.machine.transport, plan).catch(unlessReplyIsLost);
+  const report = await apply(target.machine.transport, plan).catch(ignoreLostReply);
   if (report && !hasCode(report, "held")) return requireSuccess(report, target.secrets);
   const changes = survey.dryRun.lines.some(({ action }) => action === "applied" || action === "action");
   await verifyChange(target, plan, survey, report, changes ? node : undefined).catch((error: unknown) =>

@@ -5,10 +5,15 @@ import type { ClusterNode } from "../cluster/node";
 import { hasOurCordon } from "../cluster/node";
 import { statusPatch } from "../cluster/status";
 import type { HotfixRecord } from "../cluster/status";
-import { configDigest, registrationOf } from "../core/compile/identity";
+import { notice } from "../core/basics/notices";
+import type { Notice } from "../core/basics/notices";
+import type { NodeState } from "../core/node/state";
 import { ROLLOUT_OWNER } from "../core/plan/plan";
-import type { Plan } from "../core/plan/plan";
 import type { Report } from "../core/plan/report";
+import type { Change } from "./steps";
+
+/** By each path, unit or other thing that a refresh has found to differ, how it does. */
+export type Drift = Record<string, string>;
 
 /** Which hotfix the node says that it chose. */
 function hotfixOf({ lines }: Report): HotfixRecord {
@@ -18,42 +23,39 @@ function hotfixOf({ lines }: Report): HotfixRecord {
   return { version: patch ? `${base ?? ""}.${patch}` : "unversioned", result: "applied" };
 }
 
-/** Lists what kubelet registered a Node with, while the earlier plan is still known. */
-export async function adoptLabels(node: ClusterNode, plan: Plan, former: Plan | undefined): Promise<void> {
-  const wanted = registrationOf(plan);
-  const registered = former && registrationOf(former);
-  if (wanted) await node.update("annotate", (live) => adoptionPatch(live, registered ?? presentOn(live, wanted)));
+/** Lists what kubelet registered a Node with, while that is still known. */
+export async function adoptLabels(node: ClusterNode, { previous, wanted }: Change): Promise<void> {
+  const registration = wanted?.registration;
+  if (registration)
+    await node.update("annotate", (live) =>
+      adoptionPatch(live, previous.registration ?? presentOn(live, registration)),
+    );
 }
 
 /** Returns the labels and taints that were not changed, because someone else has set them. */
 export async function recordChange(
   node: ClusterNode,
-  plan: Plan,
-  former: Plan | undefined,
+  { owner, previous, wanted }: Change,
   report: Report,
-): Promise<readonly string[]> {
-  const wanted = registrationOf(plan);
+): Promise<Notice[]> {
   // A FlexNode with no hotfix leaves alone the one of a first boot. A pool's rollout gives that back.
-  const ownsHotfix = plan.sections.length > 0 || former?.sections.length || plan.owner?.id === ROLLOUT_OWNER.id;
-  const hotfix = ownsHotfix ? hotfixOf(report) : undefined;
-  const config = plan.owner?.isLeaving ? "" : configDigest(plan);
+  const ownsHotfix = [wanted, previous].some((each) => each?.hotfix?.sections.length) || owner.id === ROLLOUT_OWNER.id;
   let skipped: readonly string[] = [];
   await node.update("label", (live) => {
-    const change = wanted && planLabelChange(live, wanted);
+    const change = wanted?.registration && planLabelChange(live, wanted.registration);
     skipped = change?.skipped ?? [];
-    const status = statusPatch(live, config, hotfix);
+    const status = statusPatch(live, wanted?.digest ?? "", ownsHotfix ? hotfixOf(report) : undefined);
     const annotations = { ...change?.patch?.annotations, ...status?.annotations };
     return (change?.patch ?? status) && { ...change?.patch, annotations };
   });
-  return skipped;
+  return skipped.map((message) => notice("skipped", "not-ours", message));
 }
 
-/** What an update would put right on the Node, each with how it differs. */
-export function driftOf(live: Node | undefined, plan: Plan): [string, string][] {
-  const wanted = registrationOf(plan);
-  const found: [string, string][] = [];
-  if (live && hasOurCordon(live)) found.push(["the Node", "[still cordoned by an update that did not finish]"]);
-  if (live && wanted && planLabelChange(live, wanted).patch)
-    found.push(["the Node's labels", "[differ in the cluster]"]);
-  return found;
+/** What an update would put right on the Node. */
+export function driftOf(live: Node | undefined, { registration }: NodeState): Drift {
+  const drift: Drift = {};
+  if (live && hasOurCordon(live)) drift["the Node"] = "still cordoned by an update that did not finish";
+  if (live && registration && planLabelChange(live, registration).patch)
+    drift["the Node's labels"] = "differ in the cluster";
+  return drift;
 }

@@ -1,39 +1,53 @@
 // A machine that is to be changed, and its Node.
 import { randomBytes } from "node:crypto";
-import type { Api } from "../cluster/api";
-import type { DrainOptions } from "../core/rollout/drain";
+import { Api } from "../cluster/api";
 import { ClusterNode } from "../cluster/node";
 import { sha256 } from "../core/basics/bytes";
+import { notice } from "../core/basics/notices";
+import type { Notify } from "../core/basics/notices";
 import type { Progress } from "../core/basics/poll";
+import { accessOf } from "../core/cluster/access";
+import type { NodeState } from "../core/node/state";
 import type { OwnedPlan } from "../core/plan/plan";
-import type { Secrets } from "../machines/outcome";
-import type { HostFacts } from "../machines/probe";
+import type { RolloutPolicy } from "../core/rollout/policy";
 import type { Machine } from "../machines/machine";
+import type { HostFacts } from "../machines/probe";
 
-export interface ClusterSettings {
-  readonly api: Api;
-  /** Without it, the Node has the host's name. */
-  readonly nodeName: string | undefined;
-  readonly drain: DrainOptions;
+/** What is the same for every machine of a rollout. */
+export interface Terms {
+  readonly policy: RolloutPolicy;
+  readonly kubeconfig?: string;
+  /** What to hide in anything that a machine prints. */
+  readonly secrets: readonly string[];
+  readonly notify: Notify;
 }
 
-export interface Target {
+export interface Target extends Terms {
   readonly machine: Machine;
-  readonly cluster: ClusterSettings | undefined;
-  /** How long a change may take, once it is applied, to be confirmed. */
-  readonly confirmTimeoutSeconds: number;
-  readonly secrets: Secrets;
+  readonly api: Api | undefined;
   readonly progress: Progress;
-  readonly warn: (message: string) => void;
 }
 
-export const CONFIRM_SECONDS: number = 600;
+const REMINDER_MS = 60_000;
 
-export function nodeOf({ api, nodeName }: ClusterSettings, host: HostFacts): ClusterNode {
-  const name = nodeName?.trim().toLowerCase() ?? host.name;
-  if (name === "")
+export async function openApi(kubeconfig: string | undefined): Promise<Api | undefined> {
+  return kubeconfig === undefined ? undefined : Api.open(accessOf(kubeconfig));
+}
+
+/** Says each thing once, and again every minute while it lasts. */
+export function progressOf(notify: Notify): Progress {
+  let last = { message: "", time: 0 };
+  return (message) => {
+    if (message === last.message && Date.now() - last.time < REMINDER_MS) return;
+    last = { message, time: Date.now() };
+    notify(notice("progress", "progress", message));
+  };
+}
+
+export function nodeOf(api: Api, { nodeName }: NodeState, { name }: Pick<HostFacts, "name">): ClusterNode {
+  if (nodeName === undefined && name === "")
     throw new Error("The root folder has no etc/hostname, so its Node's name is not known. Set nodeName.");
-  return new ClusterNode(api, name);
+  return new ClusterNode(api, nodeName?.trim().toLowerCase() ?? name);
 }
 
 /** Uses the owner's name because, unlike its id, the name stays the same when a killed create is retried. */

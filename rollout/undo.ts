@@ -28,7 +28,7 @@ const ROLLBACK_SECONDS = 60;
  * @throws UnsettledError unless the host is known to be as it was
  */
 export async function undo(target: Target, plan: OwnedPlan): Promise<void> {
-  const deadline = deadlineIn(2 * target.confirmTimeoutSeconds + ROLLBACK_SECONDS);
+  const deadline = deadlineIn(2 * target.policy.confirmTimeoutSeconds + ROLLBACK_SECONDS);
   let failure: Report | undefined;
   try {
     await reach(target, "the host to undo the change", deadline, async ({ holdId }) => {
@@ -51,7 +51,7 @@ export async function survey(target: Target, plan: OwnedPlan): Promise<Survey> {
   const first = await probeHost(machine.transport);
   const host =
     first.phase === "rebooting"
-      ? await reach(target, "the host to reboot", deadlineIn(target.confirmTimeoutSeconds), (facts) => facts)
+      ? await reach(target, "the host to reboot", deadlineIn(target.policy.confirmTimeoutSeconds), (facts) => facts)
       : first;
   if (host.holdId && !isOwnHold(plan, host.holdId))
     throw new Error(

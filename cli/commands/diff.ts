@@ -1,30 +1,17 @@
 import { Option } from "@commander-js/extra-typings";
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import type { CompiledSpec } from "../../core/compile/compile";
-import { changedParts, firstBootParts } from "../../core/compile/first-boot-parts";
-import { formatImpact, impactOf } from "../../core/compile/impact";
-import { kubeletRestarts } from "../../core/compile/kubelet-restart";
-import type { Plan } from "../../core/plan/plan";
+import { instanceState } from "../../core/node/from-spec";
+import { changedAtFirstBoot, formatImpact, impactOf } from "../../core/preview/impact";
 import { command, JSON_HELP } from "../command";
 import { compare, openSide } from "../compare";
 import { asMarkdown } from "../markdown";
 import { print, printJson, tell } from "../output";
 
-function onRunningNode(compiled: CompiledSpec): Plan {
-  const { plan, hotfix } = compiled;
-  return {
-    ...plan,
-    actions: [...plan.actions, ...kubeletRestarts(compiled)],
-    sections: hotfix.own ? [hotfix.own] : [],
-  };
-}
-
 /** A spec does not say how it is rolled out, so this assumes the fullest case: a rollout with a cluster. */
 function describeImpact(before: CompiledSpec, after: CompiledSpec): string {
-  const impact = impactOf(onRunningNode(before), onRunningNode(after), {
-    hasCluster: true,
-    missed: changedParts(firstBootParts(before), firstBootParts(after)),
-  });
+  const [was, is] = [instanceState(before, true), instanceState(after, true)];
+  const impact = impactOf(was, is, { hasCluster: true, missed: [...changedAtFirstBoot(was, is).keys()] });
   return formatImpact(impact, "on each running node, in a rollout with cluster");
 }
 

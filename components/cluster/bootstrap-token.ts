@@ -3,11 +3,11 @@ import { z } from "zod";
 import { parse } from "../../core/input/validate";
 import { fields, scalar } from "../../core/spec/fields";
 import { TOKEN_STATE_VERSION } from "../../providers/token";
+import { Token } from "../dynamic-resource";
 import { explained } from "../errors";
-import type { Field } from "../inputs";
+import type { Fields } from "../inputs";
 import { kubeconfigOf } from "./access";
 import type { ClusterAccess } from "./access";
-import { TokenObjects } from "./token-objects";
 
 const days = z.number().positive("must be above 0").max(36_500, "must be at most 36500");
 
@@ -42,11 +42,9 @@ const settingsSchema = fields({
   error: "must be more than rotateAfterDays, or the token would expire before it is replaced",
 });
 
-type Settings = z.input<typeof settingsSchema>;
-
 /** The arguments of a `BootstrapToken`. */
-export type BootstrapTokenArgs = { readonly [Key in keyof Settings]: Field<Settings[Key]> } & {
-  /** The cluster that nodes are to join. It needs `@kubernetes/client-node`. */
+export type BootstrapTokenArgs = Fields<z.input<typeof settingsSchema>> & {
+  /** The cluster that nodes are to join. */
   readonly cluster: ClusterAccess;
 };
 
@@ -66,7 +64,7 @@ export class BootstrapToken extends pulumi.ComponentResource {
     const label = `BootstrapToken "${name}"`;
     const { cluster, ...given } = args;
     const settings = pulumi.output(given).apply((known) => explained(label, () => parse(settingsSchema, known)));
-    const objects = new TokenObjects(
+    const objects = new Token(
       name,
       {
         stateVersion: TOKEN_STATE_VERSION,

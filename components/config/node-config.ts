@@ -72,7 +72,8 @@ export class NodeConfig extends pulumi.ComponentResource {
 
     this.manifest = manifest;
     this.layers = layers;
-    this.compiled = compiled;
+    // Nodes wait for this, so that none has changed if the engine refuses the config, as it may under a saved plan.
+    this.compiled = compiled.then((known) => new Promise((resolve) => this.urn.apply(() => resolve(known))));
     this.sources = sources;
     this.name = name;
     this.#label = label;

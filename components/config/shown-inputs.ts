@@ -4,7 +4,7 @@
 // one is new, it cuts a text off after 150 bytes. So `lines` is for an update, and `files`, which an update hides, is for a create.
 import * as pulumi from "@pulumi/pulumi";
 import type { Compilation } from "../../core/compile/masked";
-import { labelLines } from "../../core/preview/lines";
+import { labelLines, titleLines } from "../../core/preview/lines";
 import { evenIfUnknown } from "./compiled-config";
 import type { CompiledConfig } from "./compiled-config";
 import { digestOfOtherSecrets } from "../../core/preview/fingerprints";
@@ -19,7 +19,7 @@ const FIRST_LINE = "Each line of the node's files and settings\n";
 
 function asLines(listing: Listing): string {
   const parts = Object.entries(listing).map(
-    ([name, { about, text }]) => (about ? `${name} (${about})\n` : "") + labelLines(name, text),
+    ([name, { about, text }]) => (about ? titleLines(name, about) : "") + labelLines(name, text),
   );
   return FIRST_LINE + parts.join("");
 }

@@ -1,90 +1,192 @@
 import * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/basics/problems";
-import { isRecord } from "../../core/basics/tree";
-import { childAliases, formerIdentities } from "./aliases";
-import { explained } from "../errors";
-import { showFleetNotices } from "./notices";
+import { warningIf } from "../../core/basics/notices";
+import { formatProblem, refuse } from "../../core/basics/problems";
+import type { FieldPath } from "../../core/basics/problems";
+import { isList, isRecord } from "../../core/basics/tree";
+import { counted } from "../../core/basics/words";
+import { parse } from "../../core/input/validate";
+import { formatImpact } from "../../core/preview/impact";
+import type { Impact } from "../../core/preview/impact";
+import { describePace, paceOf, policySchema } from "../../core/rollout/policy";
+import type { Pace, PolicyInput } from "../../core/rollout/policy";
+import { Scheduler } from "../../providers/fleet";
+import { Hosts } from "../dynamic-resource";
+import { explained, showImpact, warnOn } from "../errors";
+import { resolveInputs } from "../inputs";
+import { childAliases, FLEET_TYPE, formerIdentities, movedOutOf } from "./aliases";
 import { FlexNode } from "./flex-node";
+import type { Member } from "./flex-node";
 import type { FlexConnection, FlexHost, FlexSharedArgs } from "./flex-node-args";
-import { planWaves } from "../../rollout/waves";
-
-const TYPE = "aks-bootstrap:index:FlexFleet";
 
 /** One host of a fleet. */
 export interface FleetHost extends FlexHost {
   /**
-   * The name that this host had in `hosts` before, so that a rename leaves its files alone.
+   * The name that this host had in `hosts` before. It is short for `movedFrom` with this fleet's own name.
    * @default none
    */
   readonly formerName?: string;
 }
 
 /** The arguments of a `FlexFleet`. */
-export type FlexFleetArgs = FlexSharedArgs & {
-  /** The hosts by name, in the order that a change reaches them: each a connection, or an object with `connection` and the host's own settings. */
-  readonly hosts: Readonly<Record<string, FlexConnection | FleetHost>>;
-  /**
-   * How many of the first hosts must take a change before any other gets it.
-   * @default 1
-   */
-  readonly canary?: number;
-  /**
-   * How many hosts may be changing at once: a number, or a percentage of those reachable, rounded down to at least 1.
-   * @default 1
-   */
-  readonly maxUnavailable?: number | `${number}%`;
-};
+export type FlexFleetArgs = FlexSharedArgs &
+  Readonly<Pick<PolicyInput, "canary" | "maxUnavailable">> & {
+    /**
+     * The hosts, in the order that a change reaches them: a map by name, or a list in which each has its `name`. Each
+     * is a connection, or an object with `connection` and the host's own settings.
+     */
+    readonly hosts:
+      | Readonly<Record<string, FlexConnection | FleetHost>>
+      | readonly ((FlexConnection | FleetHost) & { readonly name: string })[];
+  };
 
-function isHost(entry: FlexConnection | FleetHost): entry is FleetHost {
-  return isRecord(entry) && "connection" in entry;
+type NamedHost = FleetHost & { readonly name: string; readonly field: FieldPath };
+
+const HOSTS_NAMED = 2;
+const REORDERED =
+  "has names that are whole numbers, which JavaScript puts first and in numeric order, whatever order they were " +
+  'written in. To keep your order, give hosts as a list: [{ name: "20", … }, { name: "3", … }]';
+
+function asHost(entry: FlexConnection | FleetHost): FleetHost {
+  const isHost = (each: typeof entry): each is FleetHost => isRecord(each) && "connection" in each;
+  return isHost(entry) ? entry : { connection: entry };
 }
 
-/** Two kubelets under one name would fight over one Node. */
-function checkNodeNames(hosts: readonly [string, FleetHost][]): void {
-  const owners = new Map<unknown, string>();
-  for (const [key, { nodeName }] of hosts.filter(([, host]) => host.nodeName !== undefined)) {
-    const owner = owners.get(nodeName);
-    if (owner !== undefined)
-      refuse(`is also the nodeName of ${owner}; give each host its own`, ["hosts", key, "nodeName"]);
-    owners.set(nodeName, key);
+function readHosts(given: FlexFleetArgs["hosts"]): NamedHost[] {
+  if (!isList(given) && !isRecord(given))
+    refuse("must be a list or a map, and not an Output, since it decides which resources exist", ["hosts"]);
+  const hosts = isList(given)
+    ? given.map((entry, index) => {
+        const field = ["hosts", index];
+        if (!isRecord(entry) || typeof entry.name !== "string" || entry.name === "")
+          refuse("is required, as plain text", [...field, "name"]);
+        const { name, ...rest } = entry;
+        return { ...asHost(rest), name, field };
+      })
+    : Object.entries(given).map(([name, entry]) => ({ ...asHost(entry), name, field: ["hosts", name] }));
+  // Two kubelets under one name would fight over one Node.
+  for (const key of ["name", "nodeName"] as const) {
+    const owners = new Map<unknown, string>();
+    for (const host of hosts.filter((each) => each[key] !== undefined)) {
+      const owner = owners.get(host[key]);
+      if (owner !== undefined)
+        refuse(`is also the ${key} of ${key === "name" ? "an earlier host" : owner}; give each host its own`, [
+          ...host.field,
+          key,
+        ]);
+      owners.set(host[key], host.name);
+    }
+  }
+  return hosts;
+}
+
+function wavesOf(names: readonly string[], { canary, budget }: Pace): string[][] {
+  return [names.slice(0, canary), names.slice(canary)].flatMap((part) =>
+    Array.from({ length: Math.ceil(part.length / budget) }, (_, index) =>
+      part.slice(index * budget, (index + 1) * budget),
+    ),
+  );
+}
+
+/** One line for all the hosts that get the same. */
+function sumUp(
+  impacts: readonly (readonly [name: string, impact: Impact | undefined])[],
+  { canary, budget }: Pace,
+): string[] {
+  const groups = new Map<string, { impact: Impact; hosts: string[] }>();
+  for (const [name, impact] of impacts) {
+    if (!impact) continue;
+    const key = formatImpact(impact, "");
+    groups.set(key, { impact, hosts: [...(groups.get(key)?.hosts ?? []), name] });
+  }
+  return Array.from(groups.values(), ({ impact, hosts }) => {
+    const which = hosts.length > HOSTS_NAMED ? counted(hosts.length, "host") : hosts.join(" and ");
+    const atOnce = Math.min(budget, Math.max(1, hosts.length - canary));
+    return formatImpact(impact, hosts.length > 1 ? `on ${which}, ${describePace(canary, atOnce)}` : `on ${which}`);
+  });
+}
+
+/** What holds for every host is said once, on the fleet. */
+function warnOnce(fleet: pulumi.Resource, members: readonly (Member & { readonly node: FlexNode })[]): void {
+  const lists = pulumi.all(members.map(({ warnings }) => warnings));
+  const shared = lists.apply((all) => {
+    const texts = all.map((list) => list.map(formatProblem));
+    return (all[0] ?? []).filter((warning) => texts.every((list) => list.includes(formatProblem(warning))));
+  });
+  warnOn(fleet, shared);
+  for (const { node, warnings } of members) {
+    const own = pulumi
+      .all([warnings, shared])
+      .apply(([all, said]) => all.filter((each) => !said.map(formatProblem).includes(formatProblem(each))));
+    warnOn(node, own);
   }
 }
 
-/** `FlexNode`s that take a change in order: a canary, then waves. A failure stops the later waves. */
+/** `FlexNode`s that take a change in order: first the canaries, then a few at a time. A failure starts no further host. */
 export class FlexFleet extends pulumi.ComponentResource {
   /** The nodes, by their names in `hosts`. */
   readonly nodes: Readonly<Record<string, FlexNode>>;
-  /** The hosts' names, wave by wave. Unreachable hosts are in none. */
+  /** The hosts' names, in the groups that may be changing together if all of them change. Unreachable hosts are in none. */
   readonly waves: readonly (readonly string[])[];
 
   constructor(name: string, args: FlexFleetArgs, opts: pulumi.ComponentResourceOptions = {}) {
-    super(TYPE, name, {}, opts);
-    const { hosts: entries, canary = 1, maxUnavailable = 1, ...shared } = args;
-    const hosts = Object.entries(entries).map(([key, entry]): [string, FleetHost] => [
-      key,
-      isHost(entry) ? entry : { connection: entry },
-    ]);
-    const reachable = hosts.filter(([, host]) => !host.unreachable).map(([key]) => key);
-    this.waves = explained(`FlexFleet "${name}"`, () => planWaves(reachable, canary, maxUnavailable));
+    super(FLEET_TYPE, name, {}, opts);
+    const label = `FlexFleet "${name}"`;
+    const { hosts: given, ...shared } = args;
+    const hosts = explained(label, () => readHosts(given));
+    const reachable = hosts.flatMap((host) => (host.unreachable ? [] : host.name));
+    const { canary, maxUnavailable } = args;
+    const pace = paceOf(
+      explained(label, () => parse(policySchema, { canary, maxUnavailable })),
+      reachable.length,
+    );
+    const former = formerIdentities(FLEET_TYPE, name, opts);
+    const startedAt = new Date().toISOString();
 
-    explained(`FlexFleet "${name}"`, () => checkNodeNames(hosts));
+    // The engine takes resources as they come, and has only so many workers. So each host is registered in its turn,
+    // and none has to depend on another. Every host gets its turn, even after a failure, or the engine would delete it:
+    // it is the provider that leaves it alone.
+    const turns = new Scheduler();
+    const members = hosts.map(({ name: key, field: _field, formerName, ...host }) => {
+      let startTurn = (): void => undefined;
+      const turn = pulumi.runtime.isDryRun()
+        ? Promise.resolve()
+        : new Promise<void>((resolve) => (startTurn = resolve));
+      const fleet = { name, size: reachable.length, parent: opts.parent, turn };
+      const movedFrom = host.movedFrom ?? (formerName === undefined ? undefined : { fleet: name, name: formerName });
+      const aliases = childAliases(former, `-${formerName ?? key}`);
+      const node = new FlexNode(`${name}-${key}`, { ...shared, ...host, movedFrom, fleet }, { parent: this, aliases });
+      const { member } = node;
+      const finished = turns.run(pace, () => {
+        startTurn();
+        return resolveInputs(member.changedAt).then(
+          ({ value }) => typeof value === "string" && value >= startedAt,
+          () => false,
+        );
+      });
+      return { ...member, key, node, finished };
+    });
 
-    // A percentage would make each host's state depend on how many others there are.
-    const fleet = { name, removedAtOnce: typeof maxUnavailable === "number" ? maxUnavailable : 1 };
-    const nodes = new Map<string, FlexNode>();
-    const former = formerIdentities(TYPE, name, opts);
-    for (const [key, { formerName, ...host }] of hosts) {
-      const previous = this.waves[this.waves.findIndex((wave) => wave.includes(key)) - 1] ?? [];
-      const dependsOn = previous.flatMap((earlier) => nodes.get(earlier) ?? []);
-      const renamed = formerName === undefined ? [] : [{ name: `${name}-${formerName}` }];
-      const aliases = [...renamed, ...childAliases(former, `-${formerName ?? key}`)];
-      nodes.set(
-        key,
-        new FlexNode(`${name}-${key}`, { ...shared, ...host, fleet }, { parent: this, dependsOn, aliases }),
-      );
-    }
-    this.nodes = Object.fromEntries(nodes);
-    showFleetNotices(this, `FlexFleet "${name}"`, this.nodes, this.waves);
+    // It comes last, so that it goes on naming a host until an update has got as far as removing it.
+    const moved = Promise.all(members.map(({ finished }) => finished)).then(() => movedOutOf(name));
+    const onDelete = Object.fromEntries(members.map((member) => [member.key, member.onDelete]));
+    new Hosts(name, { stateVersion: 1, hosts: onDelete, moved }, { parent: this, aliases: childAliases(former) });
+
+    const isReordered = !isList(given) && hosts.length > 1 && hosts.some((host) => /^(0|[1-9]\d*)$/.test(host.name));
+    warnOn(this, pulumi.output(warningIf(isReordered, "host-order", ["hosts"], REORDERED)));
+    warnOnce(this, members);
+    const impacts = pulumi.all(members.map(({ impact }) => impact));
+    showImpact(
+      this,
+      label,
+      impacts.apply((all) =>
+        sumUp(
+          members.map(({ key }, index) => [key, all[index]]),
+          pace,
+        ),
+      ),
+    );
+    this.nodes = Object.fromEntries(members.map(({ key, node }) => [key, node]));
+    this.waves = wavesOf(reachable, pace);
     this.registerOutputs();
   }
 }

@@ -2,7 +2,7 @@ import type { Input } from "@pulumi/pulumi";
 import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
 import type { NodeConfig } from "../config/node-config";
-import type { RolloutArgs } from "./rollout-args";
+import type { RolloutArgs } from "./rollout";
 
 /* eslint-disable @typescript-eslint/ban-ts-comment -- it must reach the declarations, for users without the optional peer */
 /** @ts-ignore */
@@ -45,7 +45,7 @@ export interface NodePoolArgs {
    */
   readonly cluster?: AksCluster | ClusterAccess;
   /**
-   * Brings a changed config to the running instances too, in place and wave by wave. It needs `@azure/arm-compute`.
+   * Brings a changed config to the running instances too, in place and a few at a time.
    * @default only new and reimaged instances get a change
    */
   readonly rollout?: RolloutArgs;

@@ -5,8 +5,7 @@ import { checkFirstBoot } from "../../core/compile/first-boot";
 import { configDigest } from "../../core/compile/identity";
 import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
-import { warnOn } from "../errors";
-import { showImpact } from "../impact";
+import { showImpact, warnOn } from "../errors";
 import { loadCompute } from "../peers";
 import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import { nodeTemplate } from "./autoscaler";
@@ -124,7 +123,7 @@ export class NodePool extends pulumi.ComponentResource {
     this.scaleSetId = scaleSet.id;
     this.scaleSetName = scaleSet.name;
     this.principalId = scaleSet.identity.apply((identity) => identity?.principalId);
-    this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan));
+    this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan, actual.spec.contract));
     const instances = rollout?.follow(scaleSet);
     this.current = pulumi.output(instances?.current);
     this.behind = pulumi.output(instances?.behind);

@@ -1,23 +1,47 @@
 // The resource that brings a pool's config to its running instances.
 import type { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
-import { endpointOf } from "../../machines/azure/access";
-import { imageName } from "../../machines/azure/instance";
-import { drainSchema } from "../../core/rollout/drain";
-import { formatImpact } from "../../core/compile/impact";
-import { POOL_STATE_VERSION } from "../../providers/pool/state";
-import { kubeconfigOf } from "../cluster/access";
-import { evenIfUnknown, onceKnown } from "../config/compiled-config";
+import { z } from "zod";
+import { warningIf } from "../../core/basics/notices";
+import type { Notice } from "../../core/basics/notices";
+import { refuse, under } from "../../core/basics/problems";
+import type { Compilation } from "../../core/compile/masked";
+import { instanceState } from "../../core/node/from-spec";
+import type { NodeState } from "../../core/node/state";
+import { formatImpact } from "../../core/preview/impact";
+import { policySchema } from "../../core/rollout/policy";
+import { fields, url } from "../../core/spec/fields";
+import { endpointOf, imageName, POOL_STATE_VERSION, requireSendable } from "../../providers/pool/state";
+import { evenIfUnknown } from "../config/compiled-config";
 import type { CompiledConfig } from "../config/compiled-config";
-import { explained, warnOn } from "../errors";
-import { impactOn, newImpactFile, showImpact } from "../impact";
+import { Instances } from "../dynamic-resource";
+import { explained, showImpact, warnOn } from "../errors";
 import { resolveInputs, whenKnown } from "../inputs";
+import type { Fields } from "../inputs";
 import { loadAuthorization } from "../peers";
+import { commonInputs, impactOn, parseArgs, secretInParts } from "../rollout-inputs";
 import { imageReference } from "./image";
-import { Instances } from "./instances";
 import type { NodePoolArgs } from "./node-pool-args";
-import type { RolloutArgs } from "./rollout-args";
-import { describeWaves, parseRollout, rolloutWarnings, secretInputs, shownSettings } from "./rollout-plan";
+import type { PolicyInput } from "../../core/rollout/policy";
+
+const ownSchema = fields({
+  /**
+   * Whether to drain and reimage an instance for a change that cannot be made in place: the image, the `aks` or `flex`
+   * provisioner's config, `cloudConfig` and `ignition`. It needs `cluster`.
+   * @default false: nothing is ever reimaged
+   */
+  reimage: z.boolean().default(false),
+  /**
+   * The address of Azure's Resource Manager.
+   * @default the one that azure-native's token is for
+   */
+  endpoint: url("https").optional(),
+});
+
+const rolloutSchema = policySchema.extend(ownSchema.shape);
+
+/** How a change reaches a pool's running instances. */
+export type RolloutArgs = Fields<PolicyInput> & Fields<z.input<typeof ownSchema>>;
 
 interface Pool {
   readonly name: string;
@@ -43,60 +67,68 @@ function imageOf({ image, scaleSet }: NodePoolArgs): pulumi.Output<string> {
     .apply((known) => imageName({ ...known.own, ...known.override }));
 }
 
-export function prepareRollout({ name, label, args, compiled, parent }: Pool, given: RolloutArgs): PreparedRollout {
-  const { cluster } = args;
-  const kubeconfig = cluster && kubeconfigOf(label, cluster);
-  const parsed = whenKnown(resolveInputs(given), (known) =>
-    explained(label, () => parseRollout(known, cluster !== undefined)),
+function nodeOf({ actual }: Compilation, rollout: z.output<typeof rolloutSchema>, hasCluster: boolean): NodeState {
+  const node = instanceState(actual, hasCluster);
+  if (rollout.reimage && !hasCluster) refuse("needs cluster, to drain each instance first", ["rollout", "reimage"]);
+  if (hasCluster && node.nodeName !== undefined)
+    refuse("finds each Node by its instance's host name, so the config must not name the Node", ["rollout"]);
+  requireSendable(node, rollout);
+  return node;
+}
+
+function warningsWithoutCluster({ actual }: Compilation, { drain }: RolloutArgs): Notice[] {
+  return [
+    ...warningIf(drain, "no-effect", ["rollout", "drain"], "has no effect without cluster"),
+    ...warningIf(
+      actual.spec.contract,
+      "no-cluster",
+      ["cluster"],
+      "is not set, so the rollout drains no Node and waits for none, and changed labels, taints and kubelet flags do not take effect on running instances",
+    ),
+  ];
+}
+
+export function prepareRollout(
+  { name, label, args: pool, compiled, parent }: Pool,
+  given: RolloutArgs,
+): PreparedRollout {
+  const { cluster } = pool;
+  const args = whenKnown(resolveInputs(given), (known) =>
+    explained(label, () => under(["rollout"], () => parseArgs(rolloutSchema, known))),
   );
-  const hidden = parsed.apply((known) =>
-    onceKnown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known))),
-  );
-  warnOn(
-    parent,
-    parsed.apply((known) => evenIfUnknown(compiled, ({ actual }) => rolloutWarnings(actual, known))),
-  );
+  const common = commonInputs({
+    label,
+    compiled,
+    args,
+    cluster,
+    nodeOf: (each, known) => nodeOf(each, known, cluster !== undefined),
+  });
+  if (!cluster)
+    warnOn(
+      parent,
+      evenIfUnknown(compiled, (compilation) => warningsWithoutCluster(compilation, given)),
+    );
 
   const follow = (scaleSet: VirtualMachineScaleSet): Instances => {
     // The token is requested only after the model has changed, so that it stays valid for as much of the rollout as
-    // possible.
-    const access = pulumi.all([scaleSet.id, parsed.actual.endpoint]).apply(([_id, endpoint]) =>
+    // possible. The update gets another than its preview, which a saved plan must not hold it to.
+    const access = pulumi.all([scaleSet.id, args.actual.endpoint]).apply(([_id, endpoint]) =>
       loadAuthorization()
         .getClientToken({}, { parent })
-        .then(({ token }) => ({ token, endpoint: endpoint ?? explained(label, () => endpointOf(token)) })),
+        .then(({ token }) =>
+          secretInParts({
+            token: pulumi.runtime.isDryRun() ? pulumi.runtime.unknownValue : token,
+            endpoint: endpoint ?? explained(label, () => endpointOf(token)),
+          }),
+        ),
     );
-    const impactFile = newImpactFile();
-    const draft = parsed.apply((known) =>
-      evenIfUnknown(compiled, (compilation) => explained(label, () => secretInputs(compilation, known).plan)),
+    const own = { scaleSetId: scaleSet.id, access, image: imageOf(pool), reimage: args.actual.reimage };
+    const instances = new Instances(name, { ...common, ...own, stateVersion: POOL_STATE_VERSION }, { parent });
+    const lines = impactOn(instances, common).apply((impact) =>
+      impact ? [formatImpact(impact, impact.where ?? "on the running instances")] : [],
     );
-    const inputs = {
-      thisRun: { impactFile, draft: impactFile && pulumi.secret(draft) },
-      stateVersion: POOL_STATE_VERSION,
-      pool: name,
-      scaleSetId: scaleSet.id,
-      access: pulumi.secret(access),
-      plan: pulumi.secret(hidden.plan),
-      redact: pulumi.secret(hidden.redact),
-      parts: pulumi.secret(hidden.parts),
-      kubeconfig,
-      image: imageOf(args),
-      options: parsed.apply(({ actual: { canary, maxUnavailable, reimage, confirmTimeoutSeconds, drain } }) => ({
-        canary,
-        maxUnavailable,
-        reimage,
-        confirmTimeoutSeconds,
-        drain: drain ?? drainSchema.parse({}),
-      })),
-      settings: parsed.apply((known) =>
-        evenIfUnknown(compiled, (compilation) => explained(label, () => shownSettings(compilation, known))),
-      ),
-    } as const;
-    const instances = new Instances(name, inputs, { parent });
-    const lines = pulumi
-      .all([impactOn(instances, impactFile), parsed.actual.apply(describeWaves)])
-      .apply(([impact, where]) => (impact ? [formatImpact(impact, where)] : []));
     showImpact(parent, label, lines);
     return instances;
   };
-  return { isValid: pulumi.all([hidden.plan, kubeconfig]), follow };
+  return { isValid: pulumi.all([common.node.apply(() => true), common.kubeconfig]), follow };
 }

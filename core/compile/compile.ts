@@ -15,7 +15,7 @@ import { combine, filesFrom } from "./contributor";
 import type { ContributedFile, Contribution, Contributor } from "./contributor";
 import { files } from "./files";
 import { hotfix } from "./hotfix";
-import { folderActions } from "./folder-actions";
+import { folderActions } from "./setups";
 import { kernel } from "./kernel";
 import { nspawn } from "./nspawn";
 import { provisioner } from "./provisioners";

@@ -1,4 +1,7 @@
+import { z } from "zod";
 import { NODE_PATHS } from "../basics/node-paths";
+import { collect } from "../basics/problems";
+import { readUserData } from "../input/user-data";
 import { textFile } from "../plan/plan";
 import type { PlanFile } from "../plan/plan";
 import type { Contract } from "../spec/contract";
@@ -9,6 +12,20 @@ import { toYaml } from "../basics/formats";
 
 export function contractFile(contract: Contract): PlanFile {
   return textFile(NODE_PATHS.contract, "0600", toYaml({ apiVersion: "aks-bootstrap/v1", ...contract }));
+}
+
+const registrationSchema = z.object({
+  apiVersion: z.literal("aks-bootstrap/v1"),
+  bootstrapToken: z.string().optional(),
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(z.string()),
+});
+
+export type Registration = z.output<typeof registrationSchema>;
+
+/** What a node registers with, from the text of its contract's file. */
+export function readRegistration(text: string): Registration | undefined {
+  return registrationSchema.safeParse(collect([], [], () => readUserData(text))).data;
 }
 
 export const contract: Contributor = {

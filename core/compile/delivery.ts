@@ -62,7 +62,7 @@ function announceScript({ spec, plan }: CompiledSpec): string | undefined {
   const { contract, provisioner } = spec;
   if (!contract || provisioner?.kind === "flex") return undefined;
   const certificates = contract.kubeletFlags["cert-dir"] ?? "/var/lib/kubelet/pki";
-  const args = [contract.apiServer, configDigest(plan), certificates, nodeNameOf(spec) ?? ""];
+  const args = [contract.apiServer, configDigest(plan, contract), certificates, nodeNameOf(spec) ?? ""];
   return `set -- ${args.map(shellQuote).join(" ")}\n${SETUP_ANNOUNCE}`;
 }
 
@@ -85,10 +85,9 @@ export function bootPlan(compiled: CompiledSpec): Plan {
 
 /** For a pool's running instance: whole files, unless it follows a channel, whose hotfix may be newer than the spec's. */
 export function instancePlan(compiled: CompiledSpec): Plan {
-  const { spec } = compiled;
+  const { spec, plan } = compiled;
   const { hotfix, sections } = bootPlan(compiled);
-  const plan = hostPlan(compiled);
   return hotfix?.download?.follow
     ? { ...plan, hotfix, sections }
-    : { ...plan, sections: plan.sections.filter(({ distros }) => distros.includes(spec.distro)) };
+    : { ...plan, sections: compiled.hotfix.everyDistro().filter(({ distros }) => distros.includes(spec.distro)) };
 }

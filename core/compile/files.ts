@@ -5,7 +5,7 @@ import { PlanBudget } from "../plan/conflicts";
 import { checkContent } from "../spec/files";
 import { combine } from "./contributor";
 import type { Contributor } from "./contributor";
-import { findUnread } from "./folder-actions";
+import { findUnread } from "./setups";
 import { contributeOnChange } from "./on-change";
 import { readContent } from "./sources";
 

@@ -1,5 +1,6 @@
 // The parts of a config that count only at a first boot. A running instance gets a change to one only by a reimage.
 import { sha256 } from "../basics/bytes";
+import { derive } from "../basics/marks";
 import { NODE_PATHS } from "../basics/node-paths";
 import { mapTree } from "../basics/tree";
 import { userDataOf } from "../spec/user-data";
@@ -39,11 +40,29 @@ function provisionerText({ spec: { provisioner }, plan }: CompiledSpec): string 
   return file && leaves.join();
 }
 
+export function shortDigest(text: string): string {
+  return derive([text], () => sha256(text).slice(0, 12));
+}
+
 export function firstBootParts(compiled: CompiledSpec): FirstBootParts {
   const texts = { ...userDataOf(compiled.spec), provisioner: provisionerText(compiled) };
-  return Object.fromEntries(
-    Object.entries(texts).flatMap(([name, text]) => (text ? [[name, sha256(text).slice(0, 12)]] : [])),
+  return Object.fromEntries(Object.entries(texts).flatMap(([name, text]) => (text ? [[name, shortDigest(text)]] : [])));
+}
+
+/** The fields from which the provisioner's part is made, so that a change to it can be named. */
+export function firstBootFields({ spec: { contract, provisioner } }: CompiledSpec): FirstBootParts {
+  if (!contract || !provisioner || provisioner.kind === "custom") return {};
+  const { apiServer, caCert, clusterDns, kubernetesVersion, kubeletFlags } = contract;
+  const sections = {
+    contract: { apiServer, caCert, clusterDns, kubernetesVersion, kubeletFlags },
+    provisioner: provisioner.kind === "aks" ? provisioner : { extraConfig: provisioner.extraConfig },
+  };
+  const digests = Object.entries(sections).flatMap(([section, values]) =>
+    Object.entries(values).map(
+      ([name, value]) => [`${section}.${name}`, shortDigest(JSON.stringify([value]))] as const,
+    ),
   );
+  return Object.fromEntries(digests);
 }
 
 export function formatParts(parts: FirstBootParts): string {

@@ -5,6 +5,7 @@ import { NODE_PATHS } from "../basics/node-paths";
 import { problemIf } from "../basics/problems";
 import { textFile } from "../plan/plan";
 import type { ContributedFile, Contributor } from "./contributor";
+import { REGISTRIES_CHECK } from "./setups";
 
 /** The schema admits nothing that is special between TOML's double quotes. */
 function hostsToml(mirrors: readonly string[], caPath: string | undefined): string {
@@ -35,9 +36,7 @@ export const registries: Contributor = {
     const needsCheck = paths.length > 0 && (provisioner?.kind ?? "custom") === "custom";
     return {
       files,
-      actions: needsCheck
-        ? [{ kind: "setup", subject: "check containerd's config", script: SETUP_REGISTRIES, paths }]
-        : [],
+      actions: needsCheck ? [{ kind: "setup", subject: REGISTRIES_CHECK[0], script: SETUP_REGISTRIES, paths }] : [],
       warnings: problemIf(
         paths.length > 0 && provisioner?.kind === "flex",
         ["registries"],

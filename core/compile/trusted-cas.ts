@@ -6,7 +6,7 @@ import { problemIf } from "../basics/problems";
 import { textFile } from "../plan/plan";
 import { filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
-import { ANY_DISTRO_CA, CA_FOLDERS } from "./folder-actions";
+import { ANY_DISTRO_CA, CA_FOLDERS } from "./setups";
 
 /** A file is named by its digest, because Debian's tool rebuilds its links only when a name is added or removed. */
 function pathsOf(certificate: string, distro: Distro): string[] {

@@ -1,5 +1,5 @@
 // How actions combine.
-import type { Action, Plan } from "./plan";
+import type { Action } from "./plan";
 import { ACTION_KINDS } from "./plan";
 
 /** Puts actions in order, and makes one of those that do the same. */
@@ -18,10 +18,10 @@ export function mergeActions(actions: readonly Action[]): Action[] {
 }
 
 /**
- * The actions of an earlier plan, for its files that `plan` no longer has. They start no unit, and a script that
+ * The actions of an earlier plan, for its files that are not among `files`. They start no unit, and a script that
  * fails only warns, because what it calls may be leaving too, and nobody can edit it any more.
  */
-export function actionsOnLeaving(earlier: readonly Action[], { files }: Plan): Action[] {
+export function actionsOnLeaving(earlier: readonly Action[], files: readonly { readonly path: string }[]): Action[] {
   const staying = new Set(files.map(({ path }) => path));
   return earlier.flatMap((action): Action[] => {
     const paths = action.paths?.filter((path) => !staying.has(path)) ?? [];

@@ -90,6 +90,8 @@ export interface Action {
   readonly script?: string;
   /** Whether a script that fails only warns. */
   readonly isOptional?: boolean;
+  /** Whether a `setup` script is to print nothing, because one of its files is secret. */
+  readonly isQuiet?: boolean;
   /** The files whose change triggers the action. If absent, a change to any file does. */
   readonly paths?: readonly string[];
 }

@@ -56,7 +56,7 @@ export function digestOf(file: StreamFile): string {
 }
 
 /** root's number is known even in a folder that has no accounts yet. */
-export function encodeOwner({ owner }: StreamFile): string | undefined {
+export function encodeOwner({ owner }: Pick<StreamFile, "owner">): string | undefined {
   return owner?.replace(/(^|:)root(?=:|$)/g, (_root, start: string) => `${start}0`);
 }
 

@@ -1,16 +1,36 @@
 // A report as people read it.
+import { notice } from "../basics/notices";
+import type { Notice } from "../basics/notices";
+import { inWords } from "../basics/words";
 import { EXIT, hasCode } from "../plan/report";
 import type { Report, ReportLine } from "../plan/report";
 
 const CHECK_LINES_SHOWN = 20;
+const PATHS_SHOWN = 5;
 
 /** A line without its action. */
-export function formatSubject({ subject, reason }: ReportLine): string {
+function formatSubject({ subject, reason }: ReportLine): string {
   return reason ? `${subject}: ${reason}` : subject;
 }
 
 export function formatLine(line: ReportLine): string {
   return line.action === "message" ? line.subject : `${line.action} ${formatSubject(line)}`;
+}
+
+/** What a run that succeeded has left out, or warns of. */
+export function noticesOf({ lines }: Report): Notice[] {
+  const taken = lines.filter(({ code }) => code === "taken-over").map(({ subject }) => subject);
+  const takeover =
+    `took over ${inWords(taken.sort(), PATHS_SHOWN)} from a resource with the same project, stack and name. If that one ` +
+    "is in another backend and still in use, rename one of the two. Its other files were left alone.";
+  const notices = lines.flatMap((line) => {
+    const { action, code = "applier" } = line;
+    if (action === "skipped") return notice("skipped", code, formatSubject(line));
+    return (action === "warning" || action === "ignored") && code !== "taken-over"
+      ? notice("warning", code, formatSubject(line))
+      : [];
+  });
+  return taken.length > 0 ? [...notices, notice("warning", "taken-over", takeover)] : notices;
 }
 
 function describeOutcome(report: Report): string {

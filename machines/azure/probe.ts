@@ -1,9 +1,9 @@
-// What a pool's rollout has to know of an instance before it gives it a place in a wave.
+// What a pool's rollout has to know of an instance before it changes any.
 import { INSTANCE_PROBE } from "../../applier/text";
-import { NODE_PATHS } from "../../core/basics/node-paths";
+import { readRegistration } from "../../core/compile/contract";
+import type { Registration } from "../../core/compile/contract";
 import { parseParts } from "../../core/compile/first-boot-parts";
 import type { FirstBootParts } from "../../core/compile/first-boot-parts";
-import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
 import type { Plan } from "../../core/plan/plan";
 import type { Report } from "../../core/plan/report";
 import { inspect } from "../applier";
@@ -13,8 +13,8 @@ export interface InstanceFacts {
   readonly dryRun: Report;
   /** Absent when its custom data was from a release that kept no record of a first boot. */
   readonly bootedWith: FirstBootParts | undefined;
-  /** A plan that holds only the contract that the instance has now. */
-  readonly former: Plan;
+  /** From the contract that the instance has now. */
+  readonly registration: Registration | undefined;
 }
 
 /** The probe is sent with the dry run, because every command counts against Azure's limits. */
@@ -36,6 +36,6 @@ export async function inspectInstance(transport: Transport, plan: Plan): Promise
   return {
     dryRun,
     bootedWith: note === undefined ? undefined : parseParts(note),
-    former: { ...EMPTY_PLAN, files: [textFile(NODE_PATHS.contract, "0600", contract)] },
+    registration: readRegistration(contract),
   };
 }

@@ -77,9 +77,14 @@ export class RunCommand implements Transport, Machine {
   }
 
   /** Takes the command off the instance, where it would run again after a reimage. */
-  async remove(): Promise<void> {
+  async removeCommand(): Promise<void> {
     if (this.isOnInstance) await this.scaleSet.deleteCommand(this.instance);
     this.isOnInstance = false;
+  }
+
+  async replace(): Promise<void> {
+    await this.scaleSet.upgrade(this.instance);
+    await this.scaleSet.reimage(this.instance);
   }
 
   reconnect(): Promise<void> {

@@ -47,19 +47,30 @@ function explain(what: string, error: unknown): Error {
 
 type Request<T> = (options: { abortSignal: AbortSignal; updateIntervalInMs: number }) => PromiseLike<T>;
 
-export class ScaleSet {
+/** Spaces out the writes of all the scale sets that share it, since Azure counts them together. */
+export class Throttle {
   private nextWrite: number = 0;
 
+  async wait(): Promise<void> {
+    const wait = Math.max(0, this.nextWrite - Date.now());
+    this.nextWrite = Date.now() + wait + WRITE_GAP_MS;
+    await sleep(wait);
+  }
+}
+
+export class ScaleSet {
   private constructor(
     private readonly client: arm.ComputeManagementClient,
     /** Its resource group and its name. */
     private readonly place: readonly [string, string],
+    private readonly throttle: Throttle,
   ) {}
 
   /** Opens no connection yet. */
   static async open(
     id: string,
     { endpoint, token }: AzureAccess,
+    throttle: Throttle,
     options: arm.ComputeManagementClientOptionalParams = {},
   ): Promise<ScaleSet> {
     const [, subscription, group, name] = SCALE_SET_ID.exec(id) ?? [];
@@ -68,7 +79,7 @@ export class ScaleSet {
     // We cannot renew the token, so we keep using it until Azure says that it has expired.
     const credential = { getToken: () => Promise.resolve({ token, expiresOnTimestamp: Number.MAX_SAFE_INTEGER }) };
     const settings = { endpoint, retryOptions: { maxRetries: RETRIES }, ...options };
-    return new ScaleSet(new ComputeManagementClient(credential, subscription, settings), [group, name]);
+    return new ScaleSet(new ComputeManagementClient(credential, subscription, settings), [group, name], throttle);
   }
 
   /** The oldest first. */
@@ -136,9 +147,7 @@ export class ScaleSet {
   }
 
   private async write<T>(what: string, request: Request<T>, seconds?: number): Promise<T> {
-    const wait = Math.max(0, this.nextWrite - Date.now());
-    this.nextWrite = Date.now() + wait + WRITE_GAP_MS;
-    await sleep(wait);
+    await this.throttle.wait();
     return this.call(what, request, seconds);
   }
 

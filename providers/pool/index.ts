@@ -1,101 +1,156 @@
 // The provider of a pool's rollout. Only a create and an update send anything to an instance.
 import { randomUUID } from "node:crypto";
-import type { dynamic } from "@pulumi/pulumi";
+import { isMarked } from "../../core/basics/marks";
+import { notice } from "../../core/basics/notices";
 import { messageOf } from "../../core/basics/problems";
-import { findDrifted } from "../../rollout/pool/drift";
-import { PoolRollout } from "../../rollout/pool/rollout";
-import type { PoolStatus } from "../../rollout/pool/rollout";
-import { packFormerActions, storedActions, unpackPlan } from "../packed-plans";
-import { partialFailure, storable } from "../properties";
-import type { Properties } from "../properties";
-import { CheckedInputs } from "../this-run";
-import { reportImpact } from "./impact";
-import { maskerOf, openApi, openPool } from "./session";
-import { asksTheSame, differsButForAccess, outputsOf, readInputs, readState } from "./state";
-import type { PoolState } from "./state";
-import { warn, warnOfBehind, warnOfFirstRollout, warnOfReimage } from "./warnings";
+import { EMPTY_NODE, withRemnants } from "../../core/node/state";
+import { effect, impactOf } from "../../core/preview/impact";
+import { ScaleSet } from "../../machines/azure/scale-set";
+import { findDrifted, PoolRollout } from "../../rollout/pool";
+import type { PoolStatus } from "../../rollout/pool";
+import { openApi } from "../../rollout/target";
+import { partialFailure, storable, withMarks } from "../engine";
+import type { Properties } from "../engine";
+import { upgradePool } from "../migrations/pool";
+import { allSecrets, holdsInputs, NOT_FORESEEN, storedNode } from "../rollout-inputs";
+import { LET_ENGINE_COMPARE } from "../run";
+import type { Provider, Run } from "../run";
+import { changedSince, impactOnPool, keepsVisits, namesOf, warningsOfUpdate } from "./foresight";
+import { accessSchema, POOL_STATE_VERSION, poolInputsSchema } from "./state";
+import type { PoolOutputs, PoolState } from "./state";
 
+const NAMES_SHOWN = 5;
 const WAY_BACK =
-  "No later wave was started. The scale set's model has changed already, so new instances get this change. " +
+  "No further instance was started. The scale set's model has changed already, so new instances get this change. " +
   "To go on, remove the cause, or delete the instance, and run `pulumi up`, which skips those that are done. " +
   "To go back, take the change out of the program and run `pulumi up`.";
 
-const checked = new CheckedInputs(({ pool, scaleSetId }) => JSON.stringify([pool, scaleSetId]));
-
-function stored(state: PoolState, status: PoolStatus, hasFailed: boolean = false): Properties {
-  const isUnsettled = hasFailed || Object.keys(status.waiting).length > 0;
-  const formerActions = isUnsettled ? state.formerActions : undefined;
-  return storable({ ...state, ...status, ...outputsOf(status), isUnsettled, formerActions });
-}
-
-async function converge(id: string, news: Properties, state: PoolState): Promise<Properties> {
-  const { visited, waiting, unchecked } = state;
-  const rollout = new PoolRollout(await openPool(state), { visited, waiting, unchecked });
-  try {
-    await rollout.run();
-  } catch (error) {
-    const failure = new Error(`${maskerOf(state)(messageOf(error))}\n\n${WAY_BACK}`);
-    throw partialFailure(failure, id, stored(state, rollout.status, true), news);
-  }
-  warnOfBehind(state, rollout.status);
-  return stored(state, rollout.status);
-}
-
-/** A preview of a create calls only this. */
-export function check(olds: Properties, news: Properties): Promise<dynamic.CheckResult> {
-  if (olds.pool === undefined) {
-    warnOfFirstRollout(news);
-    reportImpact(undefined, news);
-  }
-  return Promise.resolve({ inputs: checked.keep(news) });
-}
-
-/** Opens no connection. */
-export function diff(_id: string, olds: Properties, news: Properties): Promise<dynamic.DiffResult> {
-  const state = readState(olds);
-  const differs = differsButForAccess(olds, news);
-  if (differs || state.isUnsettled) reportImpact(state, checked.recall(news) ?? news);
-  if (!differs) return Promise.resolve({ changes: state.isUnsettled });
-  warnOfReimage(state, news);
-  // With `changes` left unset the engine compares the inputs itself.
-  return Promise.resolve({});
-}
-
-export async function create(news: Properties): Promise<dynamic.CreateResult> {
-  const [id, inputs] = [randomUUID(), readInputs(news)];
-  const state = { ...inputs, visited: {}, waiting: {}, unchecked: [], firstParts: inputs.parts, isUnsettled: true };
-  return { id, outs: await converge(id, news, state) };
-}
-
-export async function update(id: string, olds: Properties, news: Properties): Promise<dynamic.UpdateResult> {
-  const [old, inputs] = [readState(olds), readInputs(news)];
-  const state = {
-    ...inputs,
-    visited: asksTheSame(old, inputs) ? old.visited : {},
-    waiting: old.waiting,
-    unchecked: old.unchecked,
-    firstParts: old.firstParts,
-    formerActions: packFormerActions(storedActions(old), inputs.plan),
-    isUnsettled: true,
-  };
-  return { outs: await converge(id, news, state) };
-}
-
-/** A refresh has only the stored access token, which has long expired. So it asks the cluster, and never Azure. */
-export async function read(id: string, props: Properties): Promise<dynamic.ReadResult> {
-  const state = readState(props);
-  const api = await openApi(state);
-  if (!api) return { id, props: stored(state, state, state.isUnsettled) };
-  const status = await findDrifted(api, unpackPlan(state.plan), state).catch((error: unknown) => {
-    warn(state, `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`);
-    return undefined;
-  });
+function resultsOf(
+  status: PoolStatus,
+  stale: readonly string[],
+  hasFailed: boolean,
+): PoolStatus & PoolOutputs & Pick<PoolState, "needsRetry"> {
+  const { visited, waiting, unchecked } = status;
+  const visits = Object.values(visited);
+  const lacks = visits.filter(({ lacking }) => lacking.length > 0);
+  const reasons = lacks.map(
+    (visit) => [visit.name, `only a reimage can bring it the changed ${namesOf(visit, stale).join(", ")}`] as const,
+  );
   return {
-    id,
-    props: stored(
-      state,
-      status ?? { visited: {}, waiting: {}, unchecked: state.unchecked },
-      state.isUnsettled || !status,
-    ),
+    ...{ visited, waiting, unchecked },
+    current: visits.flatMap(({ name, lacking }) => (lacking.length > 0 ? [] : name)).sort(),
+    behind: { ...Object.fromEntries(reasons), ...waiting },
+    needsRetry: hasFailed || Object.keys(waiting).length > 0,
+  };
+}
+
+export function poolProvider(run: Run): Required<Provider> {
+  /** Tells what an update will do. `state` is absent when the rollout is new. */
+  async function foresee(state: PoolState | undefined, news: Properties): Promise<void> {
+    const inputs = poolInputsSchema.safeParse({ ...withMarks(news), ...NOT_FORESEEN }).data;
+    const further = news.reimage === false ? [] : [effect("reimage", false)];
+    const unknown = impactOf(undefined, undefined, { hasCluster: news.kubeconfig !== undefined, further });
+    run.reportImpact(news, () => (inputs ? impactOnPool(state, inputs) : unknown));
+    if (inputs)
+      await run.attend("Instances", inputs.owner, [], (notify) => warningsOfUpdate(state, inputs).forEach(notify));
+  }
+
+  async function converge(id: string, old: PoolState | undefined, news: Properties): Promise<Properties> {
+    const [inputs, access] = [poolInputsSchema.parse(news), accessSchema.parse(news.access)];
+    const { owner, node: wanted, kubeconfig } = inputs;
+    const previous = old?.node ?? EMPTY_NODE;
+    const redact = allSecrets(inputs);
+    const secrets = [...redact, ...(old?.redact ?? []), access.token];
+    const firstParts = old?.firstParts ?? wanted.firstBoot?.parts ?? {};
+    const stale = old ? [...new Set([...old.stale, ...changedSince(old, inputs).keys()])] : [];
+    const before = {
+      visited: old && keepsVisits(old, inputs) ? old.visited : {},
+      waiting: old?.waiting ?? {},
+      unchecked: old?.unchecked ?? [],
+    };
+    const stored = (status: PoolStatus, hasFailed: boolean): Properties => {
+      const results = resultsOf(status, stale, hasFailed);
+      const node = storedNode(results.needsRetry ? withRemnants(wanted, previous) : wanted);
+      const isLacked = results.needsRetry || Object.keys(results.behind).length > 0;
+      return storable({ ...inputs, ...results, node, redact, firstParts, stale: isLacked ? stale : [] });
+    };
+
+    return run.attend("Instances", owner, secrets, async (notify) => {
+      const [api, scaleSet] = [await openApi(kubeconfig), await ScaleSet.open(inputs.scaleSetId, access, run.throttle)];
+      const rollout = new PoolRollout(
+        { ...inputs, api, scaleSet, previous, wanted, assumedParts: firstParts, secrets, notify },
+        before,
+      );
+      await rollout.run().catch((error: unknown) => {
+        throw partialFailure(`${messageOf(error)}\n\n${WAY_BACK}`, id, stored(rollout.status, true), news);
+      });
+      const behind = Object.entries(resultsOf(rollout.status, stale, false).behind).map((each) => each.join(": "));
+      const more =
+        behind.length > NAMES_SHOWN ? [`and ${behind.length - NAMES_SHOWN} more; see the output \`behind\``] : [];
+      if (behind.length > 0)
+        notify(
+          notice(
+            "warning",
+            "behind",
+            ["some instances are behind:", ...behind.slice(0, NAMES_SHOWN), ...more].join("\n  "),
+          ),
+        );
+      return stored(rollout.status, false);
+    });
+  }
+
+  return {
+    /** A preview of a create calls only this. If the pool is new too, its instances boot with the config. */
+    async check(olds, news) {
+      const inputs = run.register(news);
+      if (olds.scaleSetId === undefined && !isMarked(withMarks(news).scaleSetId)) await foresee(undefined, news);
+      return { inputs };
+    },
+
+    /** Opens no connection. */
+    async diff(_id, olds, news) {
+      const state = upgradePool(olds);
+      if (!run.isRegistered(news)) return { changes: state.needsRetry };
+      const inputs = poolInputsSchema.safeParse(withMarks(news)).data;
+      const mustUpdate = state.needsRetry || olds.stateVersion !== POOL_STATE_VERSION;
+      if (!mustUpdate && inputs && holdsInputs(poolInputsSchema.parse(state), inputs, {})) return { changes: false };
+      await foresee(state, news);
+      return mustUpdate ? { changes: true } : LET_ENGINE_COMPARE;
+    },
+
+    async create(news) {
+      const id = randomUUID();
+      return { id, outs: await converge(id, undefined, news) };
+    },
+
+    update: async (id, olds, news) => ({ outs: await converge(id, upgradePool(olds), news) }),
+
+    /** A refresh has no token for Azure, so it asks the cluster. The outputs keep their format, as a host's do. */
+    read(id, olds) {
+      const state = upgradePool(olds);
+      return run.attend("Instances", state.owner, state.redact, async (notify) => {
+        const api = await openApi(state.kubeconfig);
+        const status = await (api ? findDrifted(api, state.node, state) : Promise.resolve(state)).catch(
+          (error: unknown) => {
+            notify(
+              notice(
+                "warning",
+                "not-checked",
+                `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`,
+              ),
+            );
+          },
+        );
+        const results = resultsOf(
+          status ?? { ...state, visited: {}, waiting: {} },
+          state.stale,
+          state.needsRetry || !status,
+        );
+        return { id, props: { ...olds, ...results } };
+      });
+    },
+
+    /** It sends nothing to an instance. */
+    delete: () => Promise.resolve(),
   };
 }

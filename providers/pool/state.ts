@@ -1,107 +1,58 @@
 // What a pool's rollout keeps in Pulumi's state. Every release must go on reading it: see docs/formats.md.
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { drainSchema } from "../../core/rollout/drain";
-import type { PoolStatus } from "../../rollout/pool/rollout";
-import type { Properties } from "../properties";
+import { digestsSchema } from "../../core/node/state";
+import type { NodeState } from "../../core/node/state";
+import { planOf } from "../../core/node/wire";
+import { refuse } from "../../core/basics/problems";
+import { applierInput } from "../../core/plan/invocation";
+import { encodePlan } from "../../core/plan/stream";
+import type { RolloutPolicy } from "../../core/rollout/policy";
+import { MAX_PACKED_CHARACTERS, packInput } from "../../machines/azure/command-format";
+import { rolloutInputsSchema, SECRET_INPUTS } from "../rollout-inputs";
 
-export const POOL_STATE_VERSION = 1;
+export { endpointOf } from "../../machines/azure/access";
+export { imageName } from "../../machines/azure/instance";
 
-const texts = z.record(z.string(), z.string());
+export const POOL_STATE_VERSION = 2;
 
-const inputsSchema = z.object({
-  stateVersion: z.literal(
-    POOL_STATE_VERSION,
-    "this pool's state is from a newer pulumi-aks-bootstrap; upgrade the package",
-  ),
-  /** The pool's name in Pulumi. */
-  pool: z.string(),
+export const poolInputsSchema = rolloutInputsSchema.extend({
+  stateVersion: z.literal(POOL_STATE_VERSION),
   scaleSetId: z.string(),
-  /** Secret. The token is new in every run. */
-  access: z.object({ endpoint: z.string(), token: z.string() }),
-  /** Secret: the applier's stream, packed. */
-  plan: z.string(),
-  /** Secret: what to hide in anything that an instance prints, besides the secrets of the plan. */
-  redact: z.array(z.string()),
-  /** Secret: the digests of what counts only at a first boot. */
-  parts: texts,
-  /** Secret. */
-  kubeconfig: z.string().optional(),
   image: z.string(),
-  options: z.object({
-    canary: z.number(),
-    maxUnavailable: z.union([z.number(), z.string()]),
-    reimage: z.boolean(),
-    confirmTimeoutSeconds: z.number(),
-    drain: drainSchema,
-  }),
-  /** This is only there to be read in a diff. */
-  settings: texts,
+  reimage: z.boolean(),
 });
 
-const resultsSchema = z.object({
-  visited: z.record(z.string(), z.object({ name: z.string(), lacking: z.array(z.string()).readonly() })),
-  waiting: texts,
-  unchecked: z.array(z.string()).readonly().default([]),
-  /** Secret: `parts` when the rollout was turned on. */
-  firstParts: texts,
-  /** Secret: a packed plan with the actions of files that have left, until every instance has given those back. */
-  formerActions: z.string().optional(),
-  /** Whether the next update has something to finish. */
-  isUnsettled: z.boolean(),
+/** One more input. Its token is new in every run, so it is no change, and the outputs do not keep it. */
+export const accessSchema = z.object({ endpoint: z.string(), token: z.string() });
+
+export const poolStateSchema = poolInputsSchema.extend({
+  visited: z.record(z.string(), z.object({ name: z.string(), lacking: z.array(z.string()).readonly() })).readonly(),
+  waiting: z.record(z.string(), z.string()).readonly(),
+  unchecked: z.array(z.string()).readonly(),
+  /** The parts of a first boot when the rollout was turned on. */
+  firstParts: digestsSchema,
+  /** The changed fields that only a reimage can bring, for as long as some instance may lack them. */
+  stale: z.array(z.string()),
+  /** Set when some instance may lack part of `node`, which then also holds all that earlier configs may have left. */
+  needsRetry: z.boolean(),
 });
 
-export type PoolInputs = z.output<typeof inputsSchema>;
-export type PoolState = PoolInputs & z.output<typeof resultsSchema>;
+export type PoolInputs = z.output<typeof poolInputsSchema>;
+export type PoolState = z.output<typeof poolStateSchema>;
 
 export interface PoolOutputs {
   readonly current: string[];
   readonly behind: Record<string, string>;
 }
 
-export const POOL_SECRET_NAMES: readonly (keyof PoolState)[] = [
-  "access",
-  "plan",
-  "redact",
-  "parts",
-  "kubeconfig",
-  "firstParts",
-  "formerActions",
-];
+export const POOL_SECRETS: readonly string[] = [...SECRET_INPUTS, "firstParts"];
 
-export function readInputs(value: unknown): PoolInputs {
-  return inputsSchema.parse(value);
-}
-
-export function readState(value: unknown): PoolState {
-  return { ...readInputs(value), ...resultsSchema.parse(value) };
-}
-
-/** In a preview, either may be unknown. */
-export function readParts(news: Properties): PoolInputs["parts"] | undefined {
-  return texts.safeParse(news.parts).data;
-}
-
-export function differsButForAccess(olds: Properties, news: Properties): boolean {
-  return inputsSchema.keyof().options.some((name) => name !== "access" && !isDeepStrictEqual(olds[name], news[name]));
-}
-
-/** Whether an instance that was done under `before` is done under `after`. */
-export function asksTheSame(before: PoolInputs, after: PoolInputs): boolean {
-  const [was, is] = [before, after].map(({ scaleSetId, plan, parts, image, options, kubeconfig }) => [
-    [scaleSetId, plan, parts, image],
-    [options.reimage, kubeconfig === undefined],
-  ]);
-  return isDeepStrictEqual(was, is);
-}
-
-export function outputsOf({ visited, waiting }: PoolStatus): PoolOutputs {
-  const visits = Object.values(visited);
-  const lacks = visits.flatMap(({ name, lacking }) =>
-    lacking.length > 0 ? [[name, `only a reimage can bring it the changed ${lacking.join(", ")}`] as const] : [],
+export function requireSendable(node: NodeState, { healthCheck }: RolloutPolicy): void {
+  const { length } = packInput(applierInput("apply", undefined, encodePlan(planOf(node, healthCheck))));
+  if (length <= MAX_PACKED_CHARACTERS) return;
+  refuse(
+    `cannot send this config, which packs to ${length.toLocaleString("en-US")} characters; a run command takes at most ` +
+      `${MAX_PACKED_CHARACTERS.toLocaleString("en-US")}. A hotfix is sent as whole files here, so make it smaller, or let the instances follow a channel`,
+    ["rollout"],
   );
-  return {
-    current: visits.flatMap(({ name, lacking }) => (lacking.length > 0 ? [] : name)).sort(),
-    behind: { ...Object.fromEntries(lacks), ...waiting },
-  };
 }

@@ -1,116 +1,139 @@
+// What a fleet needs of the engine: its order, its targets and its aliases. test/scenarios has the rest.
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { planWaves } from "../../rollout/waves";
-import { read, scratch, write } from "../support/files";
-import { flex, refusal, sample } from "../support/specs";
-import { SshHost } from "../support/ssh-host";
-import { Stack, UP } from "../support/stack";
+import { exists, read, scratch, write } from "../support/files";
+import { DESTROY, Stack, UP } from "../support/stack";
 
 const PROGRAM = `
-  const config = new NodeConfig("edge", { ...given.spec, files: [{ path: "/version", content: given.version }] });
-  new FlexFleet("edge", { config, hosts: given.hosts, canary: 1, maxUnavailable: given.maxUnavailable, healthCheck: given.healthCheck });`;
+  const later = (value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, value, { value, later: undefined }).later;
+  const content = given.isLater ? later(given.version) : given.version;
+  const config = new NodeConfig("edge", { distro: "other", files: [{ path: "/version", content }] });
+  const ignore = ({ type, props, opts }) => type.endsWith(":Files") ? { props, opts: { ...opts, ignoreChanges: given.ignored } } : undefined;
+  const shared = { config, healthCheck: { command: given.command } };
+  for (const [name, hosts] of Object.entries(given.fleets))
+    new FlexFleet(name, { ...shared, hosts, maxUnavailable: given.maxUnavailable }, { transformations: [ignore] });
+  for (const [name, host] of Object.entries(given.nodes ?? {})) new FlexNode(name, { ...shared, ...host });`;
 
-/** Hosts named h0, h1 and so on, and a stack that has yet to give them version 1. */
-async function newFleet({ size, maxUnavailable = "40%", command = "[ ! -e sick ]" }) {
-  const hosts = await Promise.all(Array.from({ length: size }, () => new SshHost().listen()));
-  const entries = Object.fromEntries(hosts.map((host, index) => [`h${index}`, host.connection]));
-  const stack = await Stack.create(PROGRAM, {
-    spec: { ...sample, provisioner: flex },
-    version: "1",
-    hosts: entries,
-    maxUnavailable,
-    healthCheck: { command },
-  });
-  return { hosts, entries, stack };
+/** Folders named h0, h1 and so on, which log each health check, and a stack that has yet to give them version 1. */
+async function newFleet(size: number, given = {}) {
+  const roots = Array.from({ length: size }, (_, index) => scratch({ name: String(index) }));
+  const hosts = Object.fromEntries(roots.map((root, index) => [`h${index}`, { root }]));
+  const log = join(scratch(), "log");
+  const command = `echo "+$(<name)" >>${log}; sleep \${PAUSE:-0}; echo - >>${log}; [ ! -e sick ]`;
+  const stack = await Stack.create(PROGRAM, { version: "1", fleets: { edge: hosts }, command, ...given });
+  const versions = () => roots.map((root) => (exists(root, "version") ? read(root, "version") : "-")).join("");
+  /** Which hosts have run their check since the last call, and how many were doing so at each moment. */
+  const checks = () => {
+    const marks = exists(log) ? read(log).trim().split("\n") : [];
+    rmSync(log, { force: true });
+    let inFlight = 0;
+    const levels = marks.map((mark) => (inFlight += mark === "-" ? -1 : 1));
+    return { order: marks.join("").replace(/\D/g, ""), levels };
+  };
+  return { roots, hosts, stack, versions, checks };
 }
 
-async function runningFleet({ size }) {
-  const fleet = await newFleet({ size });
+async function runningFleet(size: number, given = {}) {
+  const fleet = await newFleet(size, given);
   await fleet.stack.up();
+  fleet.checks();
   return fleet;
 }
 
-const versions = (hosts: SshHost[]) => hosts.map(({ root }) => read(root, "version")).join("");
-const connections = (hosts: SshHost[]) => hosts.map((host) => host.connections);
+describe("a FlexFleet under the engine", () => {
+  for (const flags of [[], ["--parallel", "1"]]) {
+    it(`keeps its canary and its budget, and starts no host after a failure, with ${flags.join(" ") || "the default parallelism"}`, async () => {
+      const { roots, stack, versions, checks } = await newFleet(9, { maxUnavailable: "34%" });
+      stack.env.PAUSE = flags.length > 0 ? "0" : "2";
+      await stack.up(...flags);
+      const { order, levels } = checks();
+      assert.deepEqual([versions(), order[0], levels.slice(0, 2)], ["111111111", "0", [1, 0]]);
+      assert.ok(flags.length > 0 ? Math.max(...levels) === 1 : [2, 3].includes(Math.max(...levels)), levels.join());
 
-describe("a FlexFleet", () => {
-  it("takes a change on the canary alone, and then never on more than maxUnavailable of 20 hosts at once", async () => {
-    const log = join(scratch(), "log");
-    const command = `echo + >>${log}; sleep 0.5; echo - >>${log}`;
-    const { hosts, stack } = await newFleet({ size: 20, maxUnavailable: "25%", command });
-    await stack.up("--parallel", "64");
-    assert.equal(versions(hosts), "1".repeat(20));
-    let inFlight = 0;
-    const levels = read(log)
-      .trim()
-      .split("\n")
-      .map((mark) => (inFlight += mark === "+" ? 1 : -1));
-    assert.deepEqual([levels.length, levels.slice(0, 2)], [40, [1, 0]]);
-    assert.ok(Math.max(...levels) <= 5 && Math.max(...levels) > 1, levels.join());
-  });
+      stack.env.PAUSE = "0";
+      write(roots[0], { sick: "" });
+      await stack.set({ version: "2" }).fails(/health check/, ...UP, ...flags);
+      assert.deepEqual([versions(), checks().order], ["111111111", "0"]);
+    });
+  }
 
-  it("gives a host its own labels and taints", async () => {
-    const { hosts, entries, stack } = await newFleet({ size: 2 });
-    const h0 = { connection: entries.h0, labels: { team: "own" }, taints: ["rack=b:NoExecute"] };
-    await stack.set({ hosts: { ...entries, h0 } }).up();
-    const [own, plain] = hosts.map(({ root }) => JSON.parse(read(root, "/etc/aks-flex-node/config.json")).node);
+  it("changes or destroys one host alone, since none depends on another", async () => {
+    const { stack, versions } = await runningFleet(3);
+    const files = (await stack.resources()).filter(({ type }) => type.endsWith(":Files"));
     assert.deepEqual(
-      [own.labels.team, own.taints, plain.labels.team],
-      ["own", ["sku=gpu:NoSchedule", "rack=b:NoExecute"], "ml"],
+      files.flatMap(({ dependencies = [] }) => dependencies),
+      [],
     );
+    const only = (name: string) => ["--target", `**FlexNode::edge-${name}`, "--target-dependents"];
+    await stack.set({ version: "2" }).up(...only("h1"));
+    assert.equal(versions(), "121");
+    await stack.must(...DESTROY, ...only("h0"));
+    assert.equal(versions(), "-21");
   });
 
-  it("lets a change that fails on the canary reach no other host", async () => {
-    // The waves are h0, h1-h2 and h3-h4.
-    const { hosts, stack } = await runningFleet({ size: 5 });
-    const [canary, ...others] = hosts;
-    write(canary.root, { sick: "" });
-    const before = connections(others);
-    await stack.set({ version: "2" }).fails(/health check/);
-    await stack.fails(/health check/, ...UP, "--continue-on-error");
-    assert.deepEqual([versions(hosts), connections(others)], ["11111", before]);
+  it("strips no host with --continue-on-error, after a failure or a rename", async () => {
+    const { roots, hosts, stack, versions, checks } = await runningFleet(3);
+    write(roots[1], { sick: "" });
+    const output = await stack.set({ version: "2" }).fails(/health check/, ...UP, "--continue-on-error");
+    assert.match(output, /left alone, because another host of its fleet has failed/);
+    assert.deepEqual([versions(), checks().order], ["211", "01"]);
+
+    rmSync(join(roots[1], "sick"));
+    // The second host is renamed, and the third moves, without saying so.
+    const fleets = { edge: { h0: hosts.h0, one: hosts.h1 }, other: { two: hosts.h2 } };
+    await stack.set({ fleets }).fails(/claimed by .*edge-h1\s[^]*movedFrom/, ...UP, "--continue-on-error");
+    assert.equal(versions(), "211");
+    // The engine checks the state's integrity whenever it reads it.
+    await stack.set({ fleets: { edge: hosts } }).up();
+    assert.equal(versions(), "222");
   });
 
-  it("skips a dead host, stops after a failed wave, and goes on from there", async () => {
-    // Without h0 the waves are h1, h2-h3, h4-h5 and h6-h7. If it counted, 40% would be three hosts.
-    const { hosts, entries, stack } = await runningFleet({ size: 8 });
-    write(hosts[5].root, { sick: "" });
-    const h0 = { connection: entries.h0, unreachable: true };
-    await stack.set({ version: "2", hosts: { ...entries, h0 } }).fails(/health check/);
-    assert.match(versions(hosts), /^1222[12]111$/);
-    const settled = hosts.slice(0, 4);
-    const before = connections(settled);
-    rmSync(join(hosts[5].root, "sick"));
+  it("leaves a host untouched that says where it has moved from, and names one that is removed", async () => {
+    const { roots, hosts, stack, versions, checks } = await newFleet(5);
+    const { h4, ...four } = hosts;
+    await stack.set({ fleets: { edge: four }, nodes: { single: { connection: h4 } } }).up();
+    checks();
+    const from = (connection, fleet, name) => ({ connection, movedFrom: { fleet, name } });
+    stack.set({
+      fleets: {
+        edge: [{ name: "zero", connection: hosts.h0, formerName: "h0" }],
+        other: { a: from(hosts.h1, "edge", "h1"), b: from(h4, undefined, "single") },
+      },
+      nodes: { own: from(hosts.h2, "edge", "h2") },
+    });
+    const preview = await stack.preview();
+    assert.deepEqual(preview.match(/^impact: .*removes.*/gm), [
+      'impact: FlexFleet "edge": removes h3: restores its own files and units, with their onChange; no drain',
+    ]);
+    assert.equal(preview.match(/Files: \((create|delete|replace)\)/g)?.join(), "Files: (delete)");
+    assert.match(preview, /onDelete *: "restores its own files/);
     await stack.up();
-    assert.deepEqual([versions(hosts), connections(settled)], ["12222222", before]);
+    assert.deepEqual([versions(), checks().order], ["111-1", ""]);
+    assert.ok(read(roots[1], "var/lib/aks-bootstrap/ledger").includes("::other-a\t"));
   });
 
-  it("touches no other host when one is added and one removed", async () => {
-    const { hosts, entries, stack } = await runningFleet({ size: 5 });
-    const added = await new SshHost().listen();
-    const before = connections(hosts);
-    await stack.set({ hosts: { first: added.connection, ...entries, h3: undefined } }).up();
-    assert.deepEqual([read(added.root, "version"), connections(hosts)], ["1", before.with(3, before[3] + 1)]);
+  it("keeps what ignoreChanges names, and goes on once that is lifted", async () => {
+    const { hosts, stack, versions } = await runningFleet(2);
+    const moved = { edge: { ...hosts, h1: { root: scratch() } } };
+    await stack.set({ version: "2", fleets: moved, ignored: ["connection", "address"] }).up();
+    assert.equal(versions(), "22");
+    await stack.set({ version: "3", fleets: { edge: hosts }, ignored: ["node"] }).up();
+    assert.equal(versions(), "22");
+    await stack.set({ ignored: undefined }).up();
+    assert.equal(versions(), "33");
   });
 
-  it("refuses a renamed host until it is given its former name", async () => {
-    const { hosts, entries, stack } = await runningFleet({ size: 3 });
-    const renamed = (formerName) => ({ hosts: { h0: entries.h0, one: { connection: entries.h1, formerName } } });
-    await stack.set(renamed(undefined)).fails(/claimed by .*edge-h1\s[^]*formerName/);
-    await stack.set(renamed("h1")).up();
-    assert.equal(read(hosts[1].root, "version"), "1");
-  });
-});
-
-describe("waves", () => {
-  it("are never empty, and never larger than maxUnavailable", () => {
-    assert.deepEqual(planWaves([..."abcdef"], 3, 2), [["a", "b"], ["c"], ["d", "e"], ["f"]]);
-    assert.deepEqual(planWaves([..."abc"], 0, "10%"), [["a"], ["b"], ["c"]]);
-    for (const bad of [0, 1.5, "0%", "2", "200%"])
-      assert.match(
-        refusal(() => planWaves(["a"], 1, bad)),
-        /^maxUnavailable/,
-      );
+  it("follows a saved plan, and changes no host under one that the engine finds the config to violate", async () => {
+    const { hosts, stack, versions } = await runningFleet(3);
+    const { h2: _removed, ...staying } = hosts;
+    stack.env.PULUMI_EXPERIMENTAL = "true";
+    await stack.set({ version: "2", fleets: { edge: staying } }).must("preview", "--save-plan", "plan.json");
+    await stack.up("--plan", "plan.json");
+    assert.equal(versions(), "22-");
+    // The plan holds the config's lines, with a word in place of what is unknown.
+    await stack.set({ version: "3", isLater: true }).must("preview", "--save-plan", "plan.json");
+    await stack.fails(/NodeConfig::edge violates plan/, ...UP, "--plan", "plan.json");
+    assert.equal(versions(), "22-");
   });
 });

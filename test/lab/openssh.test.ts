@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
-import { resetAgent } from "../../machines/agent/agent";
+import { resetAgent } from "../../machines/agent";
 import { update } from "../../providers";
 import { packPlan } from "../../providers/packed-plans";
 import { withSession } from "../../providers/session";

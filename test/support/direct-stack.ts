@@ -9,20 +9,14 @@ import * as pulumi from "@pulumi/pulumi";
 import { isUnknown } from "@pulumi/pulumi/output";
 import { getStore, withLocalStorage } from "@pulumi/pulumi/runtime/state";
 import * as components from "../../index";
+import { formatProblem } from "../../core/basics/problems";
 import { mapTree } from "../../core/basics/tree";
+import { providersFor } from "../../providers";
 import { azureResources } from "../stand-ins/azure-resources";
 import { plain } from "../stand-ins/plain";
-import { TOP } from "./files";
 import { Project } from "./project";
 
 const NEVER = new Promise<never>(() => undefined);
-
-/** Providers remember what has failed, so each run needs its own. `print` takes a line of progress or a warning. */
-function providersOfRun(_print: (line: string) => void) {
-  for (const path of Object.keys(require.cache)) if (path.startsWith(`${TOP}/providers/`)) delete require.cache[path];
-  const provider = module.require("../../providers");
-  return { Files: provider, Instances: provider.pool, Token: provider.token };
-}
 
 /** A copy, as the engine would pass it on. Pulumi fails on an `undefined`. */
 const sent = (properties = {}) =>
@@ -40,7 +34,7 @@ interface Resource {
 }
 
 /** By the last word of their types. Each may depend on those after it. */
-const KINDS = ["Files", "Instances", "VirtualMachineScaleSet", "Token"];
+const KINDS = ["Files", "Hosts", "Instances", "VirtualMachineScaleSet", "Token"];
 
 /** One command's work on a stack's resources, which are kept by kind and name. */
 class Run {
@@ -55,7 +49,9 @@ class Run {
     private readonly resources: Map<string, Resource>,
     private readonly azure: ReturnType<typeof azureResources>,
   ) {
-    this.providers = { ...providersOfRun(this.print), VirtualMachineScaleSet: azure };
+    const log = (_urn, notice) =>
+      this.print(`${notice.level === "warning" ? "warning" : "info"}: ${formatProblem(notice)}`);
+    this.providers = { ...providersFor(log), VirtualMachineScaleSet: azure };
   }
 
   print = (...words) => void (this.output += `${format(...words).replace(" [runtime]", "")}\n`);

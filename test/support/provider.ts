@@ -1,18 +1,14 @@
-import { create } from "../../providers";
-import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
-import { packPlan } from "../../providers/packed-plans";
-import { STATE_VERSION } from "../../providers/state";
+import { compile } from "../../core/compile/compile";
+import { hostState } from "../../core/node/from-spec";
+import { providersFor } from "../../providers";
+import { storable } from "../../providers/engine";
+import { HOST_STATE_VERSION } from "../../providers/host/state";
 
-const plan = packPlan({ ...EMPTY_PLAN, files: [textFile("/a", "0644", "here")] });
-const inputs = {
-  stateVersion: STATE_VERSION,
-  owner: "test",
-  unreachable: false,
-  plan,
-  redact: [],
-  address: "",
-  settings: {},
-};
+const node = hostState(compile({ distro: "other", files: [{ path: "/a", content: "here" }] }), false);
+const inputs = { stateVersion: HOST_STATE_VERSION, owner: "test", unreachable: false, node, policy: {} };
 
 /** Has the provider write /a, with no engine. */
-export const createOn = (connection) => create({ ...inputs, connection });
+export const createOn = (connection) =>
+  providersFor(() => undefined).Files.create(
+    storable({ ...inputs, redact: [], address: "", settings: {}, connection }),
+  );

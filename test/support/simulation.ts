@@ -3,10 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { createHttpHeaders } from "@azure/core-rest-pipeline";
 import { install } from "@sinonjs/fake-timers";
-import { ScaleSet } from "../../machines/azure/scale-set";
-import { drainSchema } from "../../core/rollout/drain";
-import { EMPTY_PLAN, ROLLOUT_OWNER, textFile } from "../../core/plan/plan";
-import { PoolRollout } from "../../rollout/pool/rollout";
+import { ScaleSet, Throttle } from "../../machines/azure/scale-set";
+import { EMPTY_NODE } from "../../core/node/state";
+import { policySchema } from "../../core/rollout/policy";
+import { PoolRollout } from "../../rollout/pool";
 import { accessToken, Arm, scaleSetId } from "../stand-ins/arm";
 
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -24,7 +24,7 @@ function playedCluster() {
     core: { readNode: async () => node, patchNode: async () => node },
     coordination: { readNamespacedLease: async () => ({ spec: { renewTime: new Date(++beats) } }) },
   };
-  return { api: { find: (_what, request) => request(clients) }, drain: drainSchema.parse({}), nodeName: undefined };
+  return { find: (_what, request) => request(clients) };
 }
 
 /** A command takes `commandSeconds`. With none, the time that results is the throttles' alone. */
@@ -85,19 +85,12 @@ export async function simulateRollout(capacity: number, maxUnavailable: string, 
   };
   const access = { endpoint: "https://127.0.0.1:1", token: accessToken() };
   const pool = {
-    scaleSet: await ScaleSet.open(scaleSetId(model), access, { httpClient }),
-    plan: { ...EMPTY_PLAN, files: [textFile("/a", "0644", "new")], owner: ROLLOUT_OWNER },
-    cluster: playedCluster(),
-    ...{
-      image: "/i",
-      parts: {},
-      assumedParts: {},
-      canary: 1,
-      maxUnavailable,
-      reimage: false,
-      confirmTimeoutSeconds: 600,
-    },
-    ...{ secrets: () => [], progressOf: () => () => undefined, warnOf: () => undefined },
+    scaleSet: await ScaleSet.open(scaleSetId(model), access, new Throttle(), { httpClient }),
+    previous: EMPTY_NODE,
+    wanted: { ...EMPTY_NODE, files: [{ path: "/a", mode: "0644", kind: "file", content: "new" }] },
+    api: playedCluster(),
+    policy: policySchema.parse({ maxUnavailable }),
+    ...{ image: "/i", assumedParts: {}, reimage: false, secrets: [], notify: () => undefined },
   };
 
   const clock = install({ toFake: ["setTimeout", "clearTimeout", "Date"], loopLimit: Infinity });

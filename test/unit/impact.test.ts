@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { compile } from "../../core/compile/compile";
-import { hostPlan } from "../../core/compile/delivery";
-import { formatImpact, impactOf } from "../../core/compile/impact";
+import { hostState } from "../../core/node/from-spec";
+import { formatImpact, impactOf } from "../../core/preview/impact";
 import { labelLines, linesBeyond } from "../../core/preview/lines";
 import { scratch } from "../support/files";
 import { Repo } from "../support/hotfixes";
@@ -72,16 +72,44 @@ describe("the impact of a change", () => {
       says: "changes /a and restarts b.service here; no drain",
     },
     {
+      name: "a unit's file that leaves `files`",
+      from: { files: [{ path: "/etc/systemd/system/b.service", content: "[Service]\n" }] },
+      to: {},
+      says: "changes /etc/systemd/system/b.service and stops b.service here; no drain",
+    },
+    {
+      name: "a unit's link, which changes a file for `restart`",
+      from: unit({}),
+      to: unit({ enabled: true }),
+      restart: ["b.service"],
+      says: "starts a.service and restarts b.service here; no drain",
+    },
+    {
+      name: "an owner, which may be the same account",
+      from: file("1", { reboot: true }),
+      to: { files: [{ path: "/a", content: "1", owner: "root", onChange: { reboot: true } }] },
+      says: "may change /a and reboot here; may drain each Node first",
+    },
+    {
+      name: "a node that may have any part of either",
+      from: file("1", { reboot: true }),
+      to: { files: [{ path: "/b", content: "1", onChange: { restart: ["b.service"] } }] },
+      isUnsure: true,
+      says: "may change 2 files, restart b.service and reboot here; may drain each Node first",
+    },
+    {
       name: "many units",
       from: file("1"),
       to: file("2", { restart: [..."abcde"].map((name) => `${name}.service`) }),
       says: "changes /a and restarts a.service, b.service, c.service and 2 more here; no drain",
     },
   ];
-  for (const { name, from, to, drifted, says } of CASES) {
+  for (const { name, from, to, restart, says, ...situation } of CASES) {
     it(`is told for ${name}`, () => {
-      const [before, after] = [from, to].map((spec) => hostPlan(compile({ distro: "ubuntu", ...spec })));
-      assert.equal(formatImpact(impactOf(before, after, { hasCluster: true, drifted }), "here"), says);
+      const [before, after] = [from, to].map((spec) =>
+        hostState(compile({ distro: "ubuntu", ...spec }), false, restart),
+      );
+      assert.equal(formatImpact(impactOf(before, after, { hasCluster: true, ...situation }), "here"), says);
     });
   }
 });

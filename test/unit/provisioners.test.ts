@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { renderCustomData } from "../../core";
-import { parseHostOptions } from "../../components/flex/host-plan";
+import { hostArgsSchema } from "../../components/flex/flex-node-args";
+import { parse } from "../../core/input/validate";
 import { aks, filesOf, flex, refusal, sample, warningsOf, withContract } from "../support/specs";
 
 const stock = (provisioner = {}, contract = {}, rest = {}) => ({
@@ -152,9 +153,7 @@ describe("the flex provisioner", () => {
   });
 
   it("refuses the agent's releases that cannot join", () => {
-    const withAgent = (version) =>
-      parseHostOptions({ value: { agent: { version, sha256: "0".repeat(64) } }, secretPaths: [] }).actual.agent!
-        .version;
+    const withAgent = (version) => parse(hostArgsSchema, { agent: { version, sha256: "0".repeat(64) } }).agent!.version;
     for (const version of ["v0.0.20", "v0.1.0", "v0.1.3", "v0.1.4.alpha-8", "0.1.4"])
       assert.match(
         refusal(() => withAgent(version)),

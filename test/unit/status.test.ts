@@ -103,19 +103,20 @@ users: [{name: u, user: {exec: {args: [0123, true], provideClusterInfo: false}}}
 describe("a config's digest", () => {
   const planOf = (file, more = {}) =>
     compile({ distro: "ubuntu", files: [{ path: "/a", content: "1", ...file }], ...more }).plan;
+  const digestOf = (plan) => configDigest(plan, undefined);
 
   it("is the same for a stored plan, and changes with a file's content, mode or owner", () => {
     const plans = [{}, { content: "2" }, { permissions: "0600" }, { owner: "root:adm" }].map((file) => planOf(file));
     assert.deepEqual(
-      plans.map((plan) => configDigest(decodePlan(encodePlan(plan)))),
-      plans.map(configDigest),
+      plans.map((plan) => digestOf(decodePlan(encodePlan(plan)))),
+      plans.map(digestOf),
     );
-    assert.equal(new Set(plans.map(configDigest)).size, plans.length);
+    assert.equal(new Set(plans.map(digestOf)).size, plans.length);
   });
 
   it("depends on a secret file only if a token salts it", () => {
     const count = (more) =>
-      new Set(["1", "2"].map((content) => configDigest(planOf({ content, secret: true }, more)))).size;
+      new Set(["1", "2"].map((content) => configDigest(planOf({ content, secret: true }, more), more.contract))).size;
     assert.deepEqual([count({}), count({ contract })], [1, 2]);
   });
 });

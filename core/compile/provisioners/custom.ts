@@ -2,7 +2,6 @@
 import type { Distro } from "../../basics/distros";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { textFile } from "../../plan/plan";
-import type { StreamFile } from "../../plan/plan";
 import { readContent } from "../sources";
 import type { Sources } from "../sources";
 import { collect, problemIf } from "../../basics/problems";
@@ -70,23 +69,16 @@ function unit(kubeletPath: string | undefined): string {
 /** On ACL the host's name settles late, and kubelet would register under the early one. */
 const WAIT_FOR_HOSTNAME = `ExecStartPre=-/usr/bin/timeout 60 /bin/sh -c 'until [ ! -s /etc/hostname ] || grep -qixF "$$(uname -n)" /etc/hostname; do sleep 1; done'`;
 
-const CHECK_FOR_KUBELET = `ExecStartPre=/bin/sh -c '[ -x "$$(command -v `;
-
 /** An image's own drop-in, such as kubeadm's, may reset `ExecStart`. This one comes later, and sets it back. */
 function dropIn(kubeletPath: string | undefined, distro: Distro): string {
   const missing = `kubelet is not installed at ${kubeletPath ?? "any place on the PATH"}. This unit keeps trying until it is.`;
   return toLines(
     "[Service]",
-    `${CHECK_FOR_KUBELET}${kubeletPath ?? "kubelet"})" ] || { echo "${missing}" >&2; exit 1; }'`,
+    `ExecStartPre=/bin/sh -c '[ -x "$$(command -v ${kubeletPath ?? "kubelet"})" ] || { echo "${missing}" >&2; exit 1; }'`,
     ...(distro === "acl" ? [WAIT_FOR_HOSTNAME] : []),
     "ExecStart=",
     execStart(kubeletPath),
   );
-}
-
-/** A spec may have a file of its own at the same path. */
-export function isOurDropIn(file: StreamFile): boolean {
-  return file.path === NODE_PATHS.kubeletDropIn && "content" in file && file.content.includes(CHECK_FOR_KUBELET);
 }
 
 /** Whether this file of the spec is a drop-in that says how kubelet starts. Ours must not undo that. */

@@ -1,0 +1,19 @@
+import type { FieldPath, Problem } from "./problems";
+
+/** Anything that people are told besides an error, from any layer. */
+export interface Notice extends Problem {
+  /** `progress` is out of date once the next has come. `skipped` is a part of a change that was left out. */
+  readonly level: "progress" | "info" | "skipped" | "warning";
+  /** Names the kind of notice, for programs. The sentence may be reworded, and this stays. */
+  readonly code: string;
+}
+
+export type Notify = (notice: Notice) => void;
+
+export function notice(level: Notice["level"], code: string, message: string, path: FieldPath = []): Notice {
+  return { level, code, path, message };
+}
+
+export function warningIf(condition: unknown, code: string, path: FieldPath, message: string): Notice[] {
+  return condition ? [notice("warning", code, message, path)] : [];
+}

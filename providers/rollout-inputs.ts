@@ -1,0 +1,52 @@
+// The inputs that a host and a pool's rollout have in common.
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { enablesUnit, bytesOf, nodeStateSchema, outlineOf } from "../core/node/state";
+import type { NodeState } from "../core/node/state";
+import { planOf } from "../core/node/wire";
+import { secretsInPlan } from "../core/preview/secrets";
+import { policySchema } from "../core/rollout/policy";
+import { storable } from "./engine";
+
+export const rolloutInputsSchema = z.object({
+  /** The component's URN. */
+  owner: z.string(),
+  /** In the outputs, most of its files are only a digest. */
+  node: nodeStateSchema,
+  policy: policySchema,
+  kubeconfig: z.string().optional(),
+  /** What to hide in anything that a machine prints. The outputs add the secrets in the files. */
+  redact: z.array(z.string()),
+  /** The arguments that the secret inputs hold, for people to read in a diff. */
+  settings: z.record(z.string(), z.string()),
+});
+
+export type RolloutInputs = z.output<typeof rolloutInputsSchema>;
+
+export const SECRET_INPUTS: readonly (keyof RolloutInputs)[] = ["node", "policy", "kubeconfig", "redact"];
+
+/** Neither of these has any bearing on a node, and a preview may not know them. */
+export const NOT_FORESEEN: Pick<RolloutInputs, "redact" | "settings"> = { redact: [], settings: {} };
+
+export function allSecrets({ node, policy, redact }: RolloutInputs): string[] {
+  return [...new Set([...redact, ...secretsInPlan(planOf(node, policy.healthCheck))])];
+}
+
+/** All that a refresh and a delete need, since they get only the outputs. */
+export function storedNode(node: NodeState): NodeState {
+  return outlineOf(node, (file) => enablesUnit(bytesOf(file)));
+}
+
+/** Whether `state` was stored from these very inputs, but for those that `ignored` names. */
+export function holdsInputs<Inputs extends RolloutInputs>(
+  state: Inputs,
+  inputs: Inputs,
+  ignored: Partial<Record<keyof Inputs, undefined>>,
+): boolean {
+  const comparable = (each: Inputs): unknown =>
+    storable({ ...each, ...ignored, node: outlineOf(each.node), redact: undefined });
+  return (
+    isDeepStrictEqual(comparable(state), comparable(inputs)) &&
+    inputs.redact.every((secret) => state.redact.includes(secret))
+  );
+}
