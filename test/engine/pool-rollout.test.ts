@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { POOL } from "../support/azure";
 import { Repo } from "../support/hotfixes";
 import { assertHidden, contract } from "../support/specs";
+import { DirectStack } from "../support/direct-stack";
 import { Stack } from "../support/stack";
 
 const PROGRAM = `
@@ -14,12 +15,10 @@ const PROGRAM = `
 const cluster = { kubeconfig: 'clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]\n' };
 
 describe("the arguments for a pool's rollout", () => {
-  let stack;
-  before(async () => (stack = await Stack.create(PROGRAM, { pool: POOL })));
-  const given = (changes) => stack.set({ spec: { contract }, rollout: {}, cluster: undefined, ...changes });
+  const given = (changes, kind = DirectStack) => kind.create(PROGRAM, { pool: POOL, spec: { contract }, rollout: {}, ...changes });
 
   it("show in a preview as one resource, with a warning of what needs a cluster", async () => {
-    const diff = await given({ rollout: { maxUnavailable: "10%", drain: {} } }).preview();
+    const diff = await (await given({ rollout: { maxUnavailable: "10%", drain: {} } }, Stack)).preview();
     assert.equal(diff.match(/aks-bootstrap:Instances: \(create\)/g)?.length, 1);
     for (const line of [
       /maxUnavailable *: "10%"/,
@@ -31,10 +30,11 @@ describe("the arguments for a pool's rollout", () => {
   });
 
   it("warn of reimages when they are turned on for a pool that exists", async () => {
-    const existing = await Stack.create(PROGRAM, { pool: POOL, spec: { contract } });
+    const existing = await given({ rollout: undefined });
     await existing.up();
     const diff = await existing.set({ rollout: { reimage: true }, cluster }).preview();
     assert.match(diff, /any running instances that booted with another image .* will be drained and reimaged/);
+    assert.match(diff, /impact: NodePool "gpu": may .*reimage the OS disk on .*; may drain each Node first/);
   });
 
   const named = { contract: { ...contract, kubeletFlags: { "hostname-override": "one" } } };
@@ -45,7 +45,8 @@ describe("the arguments for a pool's rollout", () => {
     [{ spec: named, cluster }, /the config must not name the Node/],
   ]) {
     it(`are refused before the model changes: ${message.source}`, async () => {
-      await given(changes).fails(message);
+      const stack = await given(changes);
+      await stack.fails(message);
       assert.deepEqual(stack.azure.calls, []);
     });
   }
@@ -54,6 +55,6 @@ describe("the arguments for a pool's rollout", () => {
     const repo = new Repo().fix(randomBytes(270_000).toString("base64"), "cse_config.sh");
     await repo.build();
     const spec = repo.spec({ delivery: "url", url: "https://hotfixes.example.com" });
-    await given({ spec }).fails(/rollout: cannot send this config, which packs to \d{3},\d{3} characters/, "preview");
+    await (await given({ spec })).fails(/rollout: cannot send this config, which packs to \d{3},\d{3} characters/, "preview");
   });
 });

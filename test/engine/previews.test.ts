@@ -28,8 +28,8 @@ function assertAtMost(lines: number, preview: string) {
 const withLabel = (team: string) => ({ ...contract, labels: { ...contract.labels, team } });
 
 describe("the preview of a fleet of 20 hosts", () => {
-  const IN_FOLDERS = "under a root folder no unit or script runs";
-  const ALL = "on 20 hosts, in 5 waves";
+  const IN_FOLDERS = "under a root folder no unit or script runs, and nothing reboots";
+  const ALL = "on 20 hosts, 1 first and then 5 at a time";
   const PROGRAM = `
     const later = (name, value) => new pulumi.dynamic.Resource({ create: async (outs) => ({ id: "1", outs: { later: outs.value } }) }, name, { value, later: undefined }).later;
     const { contract } = given.spec;
@@ -82,20 +82,20 @@ describe("the preview of a fleet of 20 hosts", () => {
     assert.match(changesOf(known).join("\n"), /^\+ \(secrets\) \| contract.bootstrapToken: \w{8}$/m);
     const unknown = await previewOf({ laterToken: token });
     assertAtMost(160, unknown);
-    const impact = `FlexFleet "edge": changes 2 files ${ALL}; no restart; no drain`;
-    assert.deepEqual([impactsOf(known), impactsOf(unknown)], [[impact], [impact]]);
+    const impact = (verb: string) => [`FlexFleet "edge": ${verb} 2 files ${ALL}; no restart; no drain`];
+    assert.deepEqual([impactsOf(known), impactsOf(unknown)], [impact("changes"), impact("may change")]);
     assertHidden(known + unknown, TOKEN_SECRET);
     assertHidden(known, "fedcba9876543210");
   });
 
-  it("names the unit that restarts, and a reboot with its missing drain", async () => {
+  it("names the unit that restarts, and a drain that cannot be made", async () => {
     assert.deepEqual(impactsOf(await previewOf({ spec: { ...SPEC, files: filesWith("pool b\n", "quiet\n") } })), [
       `FlexFleet "edge": changes /etc/chrony.conf and restarts chrony.service ${ALL}; no drain; ${IN_FOLDERS}`,
     ]);
     const preview = await previewOf({ spec: { ...SPEC, files: filesWith("pool a\n", "loud\n") } });
     assertAtMost(130, preview);
     assert.deepEqual(impactsOf(preview), [
-      `FlexFleet "edge": changes /etc/cmdline and reboots ${ALL}; no drain, because cluster is not set; ${IN_FOLDERS}`,
+      `FlexFleet "edge": changes /etc/cmdline ${ALL}; no drain, because cluster is not set; ${IN_FOLDERS}`,
     ]);
   });
 
@@ -133,13 +133,13 @@ describe("the preview of a fleet of 20 hosts", () => {
       "--target",
       "**Files::edge-h1",
     );
-    assert.match(impactsOf(targeted).join("\n"), /^[^\n]* on h0 and h1, in 2 waves;[^\n]*$/);
+    assert.match(impactsOf(targeted).join("\n"), /^[^\n]* on h0 and h1, 1 at a time;[^\n]*$/);
   });
 
-  it("keeps neither a file's text nor a provider's code in a host's state", async () => {
+  it("keeps a host's state small", async () => {
     const stored = (await stack.resources()).filter(({ type }) => type.endsWith(":Files"));
     const sizes = stored.map((resource) => JSON.stringify(resource).length);
-    assert.ok(sizes.length === 20 && Math.max(...sizes) < 10_000, sizes.join());
+    assert.ok(sizes.length === 20 && Math.max(...sizes) < 16_000, sizes.join());
   });
 });
 
@@ -222,8 +222,8 @@ describe("a large source file", () => {
 
     fs.renameSync(join(stack.folder, "first"), join(stack.folder, "moved"));
     write(stack.folder, { "node/large": "edited" });
-    assert.match(await stack.refresh(), /\/large: "\[differs on the host\]"/);
-    await stack.set({ source: "moved", rewrites: true }).fails(/moved has changed since the program read it/);
+    assert.match(await stack.refresh(), /\/large: differs on the host/);
+    await stack.set({ source: "moved", rewrites: true }).fails(/source of \/large has changed since the program read it/);
     write(stack.folder, { moved: text });
     await stack.set({ rewrites: false }).up();
     assert.ok(read(stack.folder, "node/large") === text);

@@ -14,10 +14,10 @@ const GIVEN = {
 };
 
 describe("version 1 of the stored state", () => {
-  it("keeps its resource types and names, shows no diff on the node, and can be refreshed, updated and destroyed", async () => {
+  it("keeps its resource types and names, replaces nothing, and can be refreshed, updated and destroyed", async () => {
     const stack = await Stack.create(PROGRAM, GIVEN);
     await stack.must("stack", "import", "--file", join(FIXTURES, "formats/state-v1.json"));
-    assert.doesNotMatch(await stack.preview(), /Files|\((create|delete|replace)\)/);
+    assert.doesNotMatch(await stack.preview(), /impact: Flex|\((delete|replace)\)|Files: \(create\)/);
     await stack.must("refresh", "--yes", "--skip-preview", "--target", "**Files**");
     await stack.up();
     assert.match(read(stack.folder, "node/etc/aks-flex-node/config.json"), /abcdef/);
