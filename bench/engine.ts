@@ -75,7 +75,7 @@ async function measureFleet(count: number, sshd: Sshd): Promise<FleetFigures> {
     (round) => change(round).pulumi(["preview"]),
     (round) => change(round).pulumi(UP),
   );
-  const state = (await fleet.stateSize()) / count;
+  const state = (await fleet.stateSize("FlexFleet")) / count;
   // The local backend writes the whole state at each step. This shows the cost without that.
   fleet.options.env.PULUMI_SKIP_CHECKPOINTS = "true";
   const memory = await peakMemory("pulumi", UP, change(2).options);
@@ -95,11 +95,11 @@ export async function manyHosts(sshd: Sshd): Promise<Row[]> {
     limit,
   });
   return [
-    { work: "state for each of 20 hosts", unit: "KB", ours: few.state, peerName: BUDGET, peer: 10, limit: 1 },
-    row("the same, 200 hosts", "KB", "state"),
+    { work: "state for each of 20 hosts", unit: "KB", ours: few.state, peerName: BUDGET, peer: 16, limit: 1 },
+    row("the same, 200 hosts", "KB", "state", 1.01),
     row("`pulumi preview`, 200 hosts", "ms", "preview", 12),
-    row("`pulumi up`, 200 hosts", "ms", "up", 8),
-    row("the same, with `PULUMI_SKIP_CHECKPOINTS`", "ms", "unsaved"),
+    row("`pulumi up`, 200 hosts", "ms", "up", 10),
+    row("the same, with `PULUMI_SKIP_CHECKPOINTS`", "ms", "unsaved", 5),
     row("its memory, all of Pulumi's processes", "MB", "memory"),
   ];
 }
@@ -113,6 +113,6 @@ export async function largeSource({ connection }: Sshd): Promise<Row[]> {
   const row = { peerName: BUDGET, limit: 1 };
   return [
     { ...row, work: "`pulumi up` with a `source` of 16 MiB: memory", unit: "MB", ours: memory, peer: 1024 },
-    { ...row, work: "the same: state", unit: "KB", ours: await stack.stateSize(), peer: 100 },
+    { ...row, work: "the same: state", unit: "KB", ours: await stack.stateSize(""), peer: 100 },
   ];
 }

@@ -2,18 +2,21 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { buildSync } from "esbuild";
+import { z } from "zod";
 import { offlineEnvironment, pulumiFolder } from "../scripts/pulumi-cli/install";
 import { folderWith, run, TOP } from "./measure";
 
 export const UP: readonly string[] = ["up", "--yes", "--skip-preview", "--parallel", "64"];
+
+const exportSchema = z.object({ deployment: z.object({ resources: z.array(z.looseObject({ urn: z.string() })) }) });
 
 export interface Project {
   readonly options: { cwd: string; env: NodeJS.ProcessEnv };
   /** Sets what the program finds in `given`. */
   give(given: unknown): void;
   pulumi(args: readonly string[]): Promise<string>;
-  /** In kilobytes, without the indentation. */
-  stateSize(): Promise<number>;
+  /** Of the resources whose URNs hold `part`, in kilobytes, without the indentation. */
+  stateSize(part: string): Promise<number>;
 }
 
 /** The tests' stand-in for the azure-native plugin. */
@@ -47,6 +50,9 @@ export async function project(program: string): Promise<Project> {
     options,
     pulumi,
     give: (given) => writeFileSync(join(cwd, "given.json"), JSON.stringify(given)),
-    stateSize: async () => JSON.stringify(JSON.parse(await pulumi(["stack", "export"]))).length / 1024,
+    async stateSize(part) {
+      const { resources } = exportSchema.parse(JSON.parse(await pulumi(["stack", "export"]))).deployment;
+      return JSON.stringify(resources.filter(({ urn }) => urn.includes(part))).length / 1024;
+    },
   };
 }

@@ -34,10 +34,10 @@ export async function creatorAndDestroyer(
   connection: FlexConnection,
 ): Promise<(() => Promise<unknown>)[]> {
   const inputs = await inputsFor(files, connection);
-  let created: { id: string; outs?: unknown } = { id: "" };
+  let created: Awaited<ReturnType<typeof create>> = { id: "" };
   return [
     async (): Promise<unknown> => (created = await create(inputs)),
-    (): Promise<unknown> => destroy(created.id, typeof created.outs === "object" ? { ...created.outs } : {}),
+    (): Promise<unknown> => destroy(created.id, created.outs ?? {}),
   ];
 }
 
@@ -51,6 +51,7 @@ export async function replacer(
   id: string,
 ): Promise<(round: number) => Promise<unknown>> {
   const [even, odd] = [await inputsFor(scripts(files, 0), connection), await inputsFor(scripts(files, 1), connection)];
-  const olds = { ...even, knownKeys: {}, installation: id, changed: [], skipped: [], drifted: [] };
-  return (round) => update(id, olds, round % 2 === 0 ? even : odd);
+  const results = { knownKeys: {}, hasJoined: false, changed: [], skipped: [], drifted: [], needsRetry: false };
+  return (round) =>
+    round % 2 === 0 ? update(id, { ...odd, ...results }, even) : update(id, { ...even, ...results }, odd);
 }

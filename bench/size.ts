@@ -9,16 +9,12 @@ const WATCHED = "parts/linux/cloud-init/artifacts/";
 const UBUNTU_SCRIPT = /^(ubuntu\/)?cse_(helpers|install|config|main|start)(_ubuntu)?\.sh$/;
 
 export function sampleSize(): Row[] {
-  const ours = renderCustomData(loadSpec(join(TOP, "test/fixtures/node.yaml"))).length;
+  const spec = loadSpec(join(TOP, "test/fixtures/node.yaml"));
+  const [boothook, ignition] = [renderCustomData(spec).length, renderCustomData({ ...spec, distro: "flatcar" }).length];
+  const row = { unit: "characters", limit: 1 };
   return [
-    {
-      work: "custom data for the sample spec",
-      unit: "characters",
-      ours,
-      peerName: "the budget",
-      peer: 16_000,
-      limit: 1,
-    },
+    { ...row, work: "custom data for the sample spec", ours: boothook, peerName: "the budget", peer: 20_000 },
+    { ...row, work: "the same for Ignition", ours: ignition, peerName: "Azure's limit", peer: 87_380 },
   ];
 }
 

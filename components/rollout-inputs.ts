@@ -12,6 +12,7 @@ import { fieldAt, mapTree } from "../core/basics/tree";
 import type { Compilation } from "../core/compile/masked";
 import { parse } from "../core/input/validate";
 import type { NodeState } from "../core/node/state";
+import { listingDigest } from "../core/preview/listing";
 import { showValues } from "../core/preview/show";
 import { maskerOf } from "../core/preview/views";
 import { policySchema } from "../core/rollout/policy";
@@ -28,17 +29,20 @@ import type { Resolved } from "./inputs";
 
 export interface ParsedArgs<Args> {
   readonly actual: Args;
-  /** As they were given, with marks for their secrets. */
+  /** As they were given, with no defaults; and the same with marks for their secrets. */
+  readonly given: unknown;
   readonly masked: unknown;
   readonly secrets: readonly string[];
 }
 
 export interface CommonInputs {
   readonly node: pulumi.Output<unknown>;
-  readonly policy: pulumi.Output<RolloutPolicy>;
+  readonly policy: pulumi.Output<unknown>;
   readonly kubeconfig: pulumi.Output<string> | undefined;
   readonly redact: pulumi.Output<string[]>;
   readonly settings: pulumi.Output<Record<string, string>>;
+  /** A digest of the config's lines. If only hidden inputs changed, Pulumi would print all the others. */
+  readonly revision: pulumi.Output<string>;
   /** In a preview, where the provider leaves the change's impact. It is not stored. */
   readonly impactFile: string | undefined;
 }
@@ -54,13 +58,15 @@ interface Rollout<Args> {
   settingsOf?(compilation: Compilation, masked: unknown): Promise<Record<string, string | undefined>>;
 }
 
+const POLICY_FIELDS: readonly string[] = policySchema.keyof().options;
+
 let impactFolder: string | undefined;
 
 export function parseArgs<Args>(schema: z.ZodType<Args>, { value, secretPaths }: Resolved): ParsedArgs<Args> {
   const { masked, secrets } = maskInput(schema, value, secretPaths);
   const beforeReset = fieldAt(value, "agent", "beforeReset");
   const inScript = typeof beforeReset === "string" ? secretsInText(beforeReset) : [];
-  return { actual: parse(schema, value), masked, secrets: [...Object.values(secrets), ...inScript] };
+  return { actual: parse(schema, value), given: value, masked, secrets: [...Object.values(secrets), ...inScript] };
 }
 
 /**
@@ -82,7 +88,7 @@ function showPolicy(masked: unknown): Record<string, string> {
   const shown: Record<string, string> = {};
   mapTree(masked, (value, path) => {
     const isText = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
-    if (isText && String(path[0]) in policySchema.shape) shown[formatField(path)] = String(value);
+    if (isText && POLICY_FIELDS.includes(String(path[0]))) shown[formatField(path)] = String(value);
     return value;
   });
   return shown;
@@ -120,15 +126,16 @@ export function commonInputs<Args extends RolloutPolicy>(rollout: Rollout<Args>)
       ),
     ),
   );
-  const policy = args.apply(({ actual: { canary, maxUnavailable, healthCheck, drain, confirmTimeoutSeconds } }) => ({
-    ...{ canary, maxUnavailable, healthCheck, drain, confirmTimeoutSeconds },
-  }));
+  const policy = args.apply(({ given }) =>
+    Object.fromEntries(POLICY_FIELDS.map((name) => [name, fieldAt(given, name)])),
+  );
   return {
     node,
     policy: pulumi.secret(policy),
     kubeconfig: cluster && kubeconfigOf(label, cluster),
     redact: pulumi.secret(redact),
     settings,
+    revision: evenIfUnknown(compiled, listingDigest),
     impactFile: pulumi.runtime.isDryRun() ? newImpactFile() : undefined,
   };
 }

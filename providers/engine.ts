@@ -51,6 +51,8 @@ export function attachToEngine(): Log {
   }
   return (urn, notice) => {
     const [text, resource] = [formatProblem(notice), urn ? new DependencyResource(urn) : undefined];
-    return notice.level === "warning" ? log.warn(text, resource) : log.info(text, resource);
+    return notice.level === "warning"
+      ? log.warn(text, resource)
+      : log.info(text, resource, undefined, notice.level === "progress");
   };
 }

@@ -2,11 +2,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { enablesUnit, bytesOf, nodeStateSchema, outlineOf } from "../core/node/state";
-import type { NodeState } from "../core/node/state";
 import { planOf } from "../core/node/wire";
 import { secretsInPlan } from "../core/preview/secrets";
 import { policySchema } from "../core/rollout/policy";
 import { storable } from "./engine";
+import type { Properties } from "./engine";
 
 export const rolloutInputsSchema = z.object({
   /** The component's URN. */
@@ -32,9 +32,9 @@ export function allSecrets({ node, policy, redact }: RolloutInputs): string[] {
   return [...new Set([...redact, ...secretsInPlan(planOf(node, policy.healthCheck))])];
 }
 
-/** All that a refresh and a delete need, since they get only the outputs. */
-export function storedNode(node: NodeState): NodeState {
-  return outlineOf(node, (file) => enablesUnit(bytesOf(file)));
+/** A refresh and a delete get only these. The policy stays as it was given, without this release's defaults. */
+export function outputsOf(state: Properties & Pick<RolloutInputs, "node">, { policy }: Properties): Properties {
+  return storable({ ...state, policy, node: outlineOf(state.node, (file) => enablesUnit(bytesOf(file))) });
 }
 
 /** Whether `state` was stored from these very inputs, but for those that `ignored` names. */

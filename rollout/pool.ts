@@ -248,7 +248,7 @@ export class PoolRollout {
     const failures: string[] = [];
     const attempts = items.map((item) =>
       scheduler
-        .run(pace, () => this.onInstance(item.instance, (target) => work(item, target)))
+        .run(pace, async () => ({ hasChanged: await this.onInstance(item.instance, (target) => work(item, target)) }))
         .catch((error: unknown) => error instanceof LeftAloneError || failures.push(messageOf(error))),
     );
     await Promise.all(attempts);

@@ -6,6 +6,11 @@ export const ONE_AT_A_TIME: Pace = { canary: 0, budget: 1 };
 /** The work never started, because earlier work has failed. */
 export class LeftAloneError extends Error {}
 
+/** Only a node that has changed counts as a canary. */
+export interface Done {
+  readonly hasChanged: boolean;
+}
+
 interface Waiting {
   readonly pace: Pace;
   start(): void;
@@ -22,14 +27,16 @@ export class Scheduler {
   /** `refusal` is the error for the work that a failure keeps from starting. */
   constructor(private readonly refusal: string = "") {}
 
-  /** Runs `work` in its turn. It returns whether it has changed its node, since only then is the node a canary. */
-  async run(pace: Pace, work: () => Promise<boolean>): Promise<void> {
+  /** Runs `work` in its turn. */
+  async run<T extends Done>(pace: Pace, work: () => Promise<T>): Promise<T> {
     await new Promise<void>((start, refuse) => {
       this.queue.push({ pace, start, refuse });
       this.admit();
     });
     try {
-      if (await work()) this.changed++;
+      const done = await work();
+      if (done.hasChanged) this.changed++;
+      return done;
     } catch (error) {
       this.hasFailed = true;
       throw error;

@@ -158,10 +158,11 @@ export class FlexFleet extends pulumi.ComponentResource {
       const { member } = node;
       const finished = turns.run(pace, () => {
         startTurn();
-        return resolveInputs(member.changedAt).then(
-          ({ value }) => typeof value === "string" && value >= startedAt,
-          () => false,
+        const changedAt = resolveInputs(member.changedAt).then(
+          ({ value }) => value,
+          () => undefined,
         );
+        return changedAt.then((time) => ({ hasChanged: typeof time === "string" && time >= startedAt }));
       });
       return { ...member, key, node, finished };
     });

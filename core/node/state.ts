@@ -17,7 +17,8 @@ const fileSchema = z.object({
   mode: z.string(),
   hasDefaultMode: z.boolean().optional(),
   owner: z.string().optional(),
-  kind: z.enum(FILE_KINDS),
+  /** Absent for a plain `file`. */
+  kind: z.enum(FILE_KINDS).optional(),
   /**
    * Text, or gzip in base64. A digest alone stands for the content of an earlier file, of the large `source` file on
    * the machine that runs Pulumi, or of a file that has been applied already.

@@ -30,7 +30,8 @@ export function fromPlan(
   };
   const convert = (file: StreamFile, isRepeat: boolean = false): NodeFile => {
     const { path, mode, hasDefaultMode, owner, kind } = file;
-    return { path, mode, hasDefaultMode: hasDefaultMode || undefined, owner, kind, content: contentOf(file, isRepeat) };
+    const unusual = { hasDefaultMode: hasDefaultMode || undefined, owner, kind: kind === "file" ? undefined : kind };
+    return { path, mode, ...unusual, content: contentOf(file, isRepeat) };
   };
   const sections = plan.sections.map(({ distros, base, patch, digest, files }) => ({
     ...{ distros, base, patch, digest },
@@ -66,7 +67,8 @@ export function planOf(node: NodeState, healthCheck?: HealthCheck): Plan {
   const known = new Map<string, Buffer>();
   const convert = (file: NodeFile): StreamFile => {
     const digest = digestOfFile(file);
-    const { content: _content, ...rest } = file;
+    const { path, mode, hasDefaultMode, owner, kind = "file" } = file;
+    const rest = { path, mode, hasDefaultMode, owner, kind };
     const content = bytesOf(file) ?? readSource(file) ?? known.get(digest);
     if (!content) return { ...rest, digest, steps: [{ start: 0, count: 0, text: Buffer.alloc(0) }] };
     known.set(digest, content);

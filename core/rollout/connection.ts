@@ -155,6 +155,15 @@ export function addressOf(connection: Connection | Hop): string {
   return connection.port === undefined ? connection.host : `${connection.host}:${connection.port}`;
 }
 
+/** The same for two connections that lead to one machine by the same address. */
+export function placeOf(connection: Connection): string {
+  const way =
+    "host" in connection
+      ? [connection.proxy && addressOf(connection.proxy), connection.host, connection.port ?? 22]
+      : [];
+  return JSON.stringify([...way, connection.root]);
+}
+
 export function shellOf({ sudo, user }: Pick<BuiltinConnection, "sudo" | "user">): string {
   return (sudo ?? user !== "root") ? "sudo -n bash -s" : "bash -s";
 }

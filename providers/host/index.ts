@@ -2,17 +2,18 @@
 import { randomUUID } from "node:crypto";
 import { notice } from "../../core/basics/notices";
 import type { Notify } from "../../core/basics/notices";
-import { messageOf } from "../../core/basics/problems";
 import { EMPTY_NODE, withRemnants } from "../../core/node/state";
-import { addressOf, parseConnection, secretsOf } from "../../core/rollout/connection";
+import { parseConnection, placeOf, secretsOf } from "../../core/rollout/connection";
 import { paceOf } from "../../core/rollout/policy";
 import { UnreachableError, UnsettledError } from "../../machines/errors";
 import { HostRollout } from "../../rollout/host";
 import { ONE_AT_A_TIME } from "../../rollout/scheduler";
-import { partialFailure, storable, withMarks } from "../engine";
+import type { Done } from "../../rollout/scheduler";
+import type { Outcome } from "../../rollout/steps";
+import { partialFailure, withMarks } from "../engine";
 import type { Properties } from "../engine";
 import { upgradeHost, upgradeHostInputs } from "../migrations/host";
-import { allSecrets, holdsInputs, NOT_FORESEEN, storedNode } from "../rollout-inputs";
+import { allSecrets, holdsInputs, NOT_FORESEEN, outputsOf } from "../rollout-inputs";
 import { LET_ENGINE_COMPARE } from "../run";
 import type { Provider, Run } from "../run";
 import { hasOtherRoot, impactOnHost, needsVisit, warningsOfUpdate } from "./foresight";
@@ -28,15 +29,33 @@ const REFRESH_ADVICE =
   "If the host is gone, leave out `--refresh` for one `pulumi up` with `unreachable: true`; a refresh sees that " +
   "setting only once it is stored.";
 
-const NEW_HOST = { knownKeys: {}, hasJoined: false, joinedWith: {}, formerNames: [], postponed: [] };
-const NO_RESULTS = { changed: [], skipped: [], drifted: [], needsRetry: false };
+/** The outputs leave these out while they are empty. */
+const SELDOM_SET = ["joinedWith", "formerNames", "postponed"] as const;
 
 function foreseen(news: Properties): HostInputs {
   return hostInputsSchema.parse({ ...withMarks(news), ...NOT_FORESEEN });
 }
 
-function stored({ config: _config, onDelete: _onDelete, ...state }: HostState): Properties {
-  return storable({ ...state, node: storedNode(state.node) });
+function stored(state: HostState, news: Properties): Properties {
+  const empty = SELDOM_SET.filter((name) => Object.keys(state[name]).length === 0).map(
+    (name) => [name, undefined] as const,
+  );
+  return outputsOf({ ...state, ...Object.fromEntries(empty), config: undefined, onDelete: undefined }, news);
+}
+
+/** The state before a visit: the new inputs, and what is known of the host. */
+function stateOf(inputs: HostInputs, old: HostState | undefined): HostState {
+  const { knownKeys = {}, hasJoined = false, joinedWith = {}, formerNames = [], postponed = [], changedAt } = old ?? {};
+  const known = { knownKeys, hasJoined, joinedWith, formerNames, postponed, changedAt };
+  return { ...inputs, ...known, redact: allSecrets(inputs), changed: [], skipped: [], drifted: [], needsRetry: false };
+}
+
+function resultsOf({ report, notices }: Outcome): Pick<HostState, "changed" | "skipped"> {
+  const applied = report.lines.filter(({ action, code }) => action === "applied" && code !== "first-claim");
+  return {
+    changed: applied.map(({ subject }) => subject).sort(),
+    skipped: notices.flatMap(({ level, message }) => (level === "skipped" ? message : [])),
+  };
 }
 
 export function hostProvider(run: Run): Required<Provider> {
@@ -62,20 +81,15 @@ export function hostProvider(run: Run): Required<Provider> {
   }
 
   /** The machine's turn comes first, so that a host which its fleet leaves alone also protects the machine. */
-  function inTurn(
-    { connection: given, fleet, policy }: HostState,
+  function inTurn<T extends Done>(
+    { owner, connection, fleet, policy }: HostInputs,
     fleetSize: number,
-    work: () => Promise<boolean>,
-  ): Promise<void> {
-    const connection = parseConnection(given);
-    const place =
-      "host" in connection
-        ? [connection.proxy && addressOf(connection.proxy), connection.host, connection.port ?? 22]
-        : [];
-    return run.machine(JSON.stringify([...place, connection.root])).run(ONE_AT_A_TIME, async () => {
-      await (fleet ? run.fleet(fleet.name).run(paceOf(policy, fleetSize), work) : work());
-      return true;
-    });
+    work: () => Promise<T>,
+  ): Promise<T> {
+    const inFleet = (): Promise<T> => (fleet ? run.fleet(fleet.name).run(paceOf(policy, fleetSize), work) : work());
+    return run.attend("Files", owner, [], () =>
+      run.machine(placeOf(parseConnection(connection))).run(ONE_AT_A_TIME, inFleet),
+    );
   }
 
   async function converge(
@@ -83,42 +97,45 @@ export function hostProvider(run: Run): Required<Provider> {
     old: HostState | undefined,
     inputs: HostInputs,
     news: Properties,
-  ): Promise<Properties> {
-    const previous = old?.node ?? EMPTY_NODE;
-    const redact = allSecrets(inputs);
-    // Optional inputs that have gone must not linger.
-    const kept = old && { ...old, agent: undefined, kubeconfig: undefined, fleet: undefined };
-    const state: HostState = {
-      ...NEW_HOST,
-      ...kept,
-      ...inputs,
-      ...NO_RESULTS,
-      redact: [...new Set([...redact, ...(old?.redact ?? [])])],
-    };
-    const unfinished = (): HostState => ({ ...state, node: withRemnants(inputs.node, previous) });
-    if (inputs.unreachable) return stored({ ...unfinished(), skipped: ["everything: the host is marked unreachable"] });
-    if (old && !needsVisit(old, inputs)) {
+  ): Promise<Done & { state: HostState }> {
+    const state = stateOf(inputs, old);
+    if (old && !inputs.unreachable && !needsVisit(old, inputs)) {
       const files = inputs.node.files.filter(({ path }) => !old.postponed.includes(path));
-      return stored({ ...state, redact, node: { ...inputs.node, files }, changed: old.changed, skipped: old.skipped });
+      return {
+        hasChanged: false,
+        state: { ...state, node: { ...inputs.node, files }, changed: old.changed, skipped: old.skipped },
+      };
     }
 
-    await withRollout(id, state, UNREACHABLE_ADVICE, (rollout, notify) =>
-      inTurn(state, inputs.fleet?.size ?? 1, async () => {
-        const { report, hasChanged, notices } = await rollout.change(previous, inputs.node);
-        const applied = report.lines.filter(({ action, code }) => action === "applied" && code !== "first-claim");
-        state.changed = applied.map(({ subject }) => subject).sort();
-        state.skipped = notices.flatMap(({ level, message }) => (level === "skipped" ? message : []));
-        if (old && hasOtherRoot(old, inputs)) state.skipped.unshift("the earlier root: its files were not given back");
-        if (hasChanged) state.changedAt = new Date().toISOString();
-        notices.filter(({ level }) => level === "warning").forEach(notify);
-        return hasChanged;
-      }).catch((error: unknown) => {
+    const previous = old?.node ?? EMPTY_NODE;
+    const meanwhile = {
+      ...state,
+      node: withRemnants(inputs.node, previous),
+      redact: [...new Set([...state.redact, ...(old?.redact ?? [])])],
+    };
+    if (inputs.unreachable)
+      return { hasChanged: false, state: { ...meanwhile, skipped: ["everything: the host is marked unreachable"] } };
+    return withRollout(id, meanwhile, UNREACHABLE_ADVICE, async (rollout, notify) => {
+      const outcome = await rollout.change(previous, inputs.node).catch((error: unknown) => {
         throw error instanceof UnsettledError
-          ? partialFailure(messageOf(error), id, stored({ ...unfinished(), needsRetry: true }), news)
+          ? partialFailure(error.message, id, stored({ ...meanwhile, needsRetry: true }, news), news)
           : error;
-      }),
-    );
-    return stored({ ...state, redact, formerNames: [], postponed: [] });
+      });
+      const { hasChanged, notices } = outcome;
+      notices.filter(({ level }) => level === "warning").forEach(notify);
+      const results = { ...resultsOf(outcome), changedAt: hasChanged ? new Date().toISOString() : state.changedAt };
+      if (old && hasOtherRoot(old, inputs)) results.skipped.unshift("the earlier root: its files were not given back");
+      return {
+        hasChanged,
+        state: { ...meanwhile, ...results, node: state.node, redact: state.redact, formerNames: [], postponed: [] },
+      };
+    });
+  }
+
+  async function outputsAfter(id: string, old: HostState | undefined, news: Properties): Promise<Properties> {
+    const inputs = hostInputsSchema.parse(news);
+    const { state } = await inTurn(inputs, inputs.fleet?.size ?? 1, () => converge(id, old, inputs, news));
+    return stored(state, news);
   }
 
   return {
@@ -156,12 +173,12 @@ export function hostProvider(run: Run): Required<Provider> {
 
     async create(news) {
       const id = randomUUID();
-      return { id, outs: await converge(id, undefined, hostInputsSchema.parse(news), news) };
+      return { id, outs: await outputsAfter(id, undefined, news) };
     },
 
     async update(id, olds, news) {
       const state = upgradeHost(olds);
-      return { outs: await converge(id, state, hostInputsSchema.parse(upgradeHostInputs(news, state)), news) };
+      return { outs: await outputsAfter(id, state, upgradeHostInputs(news, state)) };
     },
 
     /** The outputs keep their format, because only an update can tell Pulumi which of the new ones are secret. */
@@ -189,13 +206,13 @@ export function hostProvider(run: Run): Required<Provider> {
       if (state.unreachable) return;
       const fleet = state.fleet?.name ?? "";
       removals.set(fleet, (removals.get(fleet) ?? 0) + 1);
-      await withRollout(id, state, UNREACHABLE_ADVICE, (rollout, notify) =>
-        inTurn(state, removals.get(fleet) ?? 1, async () => {
-          const outcome = await rollout.remove(state.node);
+      await inTurn(state, removals.get(fleet) ?? 1, () =>
+        withRollout(id, state, UNREACHABLE_ADVICE, async (rollout, notify) => {
+          const { hasChanged = false, notices = [] } = (await rollout.remove(state.node)) ?? {};
           // A delete has no outputs, so it warns of what it has skipped.
-          for (const each of outcome?.notices ?? [])
+          for (const each of notices)
             notify(each.level === "skipped" ? { ...each, level: "warning", message: `skipped ${each.message}` } : each);
-          return outcome?.hasChanged === true;
+          return { hasChanged };
         }),
       );
     },

@@ -23,11 +23,11 @@ export const hostInputsSchema = rolloutInputsSchema.extend({
 export const hostStateSchema = hostInputsSchema.extend({
   knownKeys: digestsSchema,
   hasJoined: z.boolean(),
-  joinedWith: digestsSchema,
+  joinedWith: digestsSchema.default({}),
   /** The names under which the host's ledger may hold the files, until an update has claimed them by id. */
-  formerNames: z.array(z.string()),
+  formerNames: z.array(z.string()).default([]),
   /** Files that the host lacks, and gets with its next change, since they alone are not worth a restart. */
-  postponed: z.array(z.string()),
+  postponed: z.array(z.string()).default([]),
   changed: z.array(z.string()),
   /** When a change last did something on the host. */
   changedAt: z.string().optional(),

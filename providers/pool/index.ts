@@ -9,10 +9,10 @@ import { ScaleSet } from "../../machines/azure/scale-set";
 import { findDrifted, PoolRollout } from "../../rollout/pool";
 import type { PoolStatus } from "../../rollout/pool";
 import { openApi } from "../../rollout/target";
-import { partialFailure, storable, withMarks } from "../engine";
+import { partialFailure, withMarks } from "../engine";
 import type { Properties } from "../engine";
 import { upgradePool } from "../migrations/pool";
-import { allSecrets, holdsInputs, NOT_FORESEEN, storedNode } from "../rollout-inputs";
+import { allSecrets, holdsInputs, NOT_FORESEEN, outputsOf } from "../rollout-inputs";
 import { LET_ENGINE_COMPARE } from "../run";
 import type { Provider, Run } from "../run";
 import { changedSince, impactOnPool, keepsVisits, namesOf, warningsOfUpdate } from "./foresight";
@@ -70,9 +70,9 @@ export function poolProvider(run: Run): Required<Provider> {
     };
     const stored = (status: PoolStatus, hasFailed: boolean): Properties => {
       const results = resultsOf(status, stale, hasFailed);
-      const node = storedNode(results.needsRetry ? withRemnants(wanted, previous) : wanted);
+      const node = results.needsRetry ? withRemnants(wanted, previous) : wanted;
       const isLacked = results.needsRetry || Object.keys(results.behind).length > 0;
-      return storable({ ...inputs, ...results, node, redact, firstParts, stale: isLacked ? stale : [] });
+      return outputsOf({ ...inputs, ...results, node, redact, firstParts, stale: isLacked ? stale : [] }, news);
     };
 
     return run.attend("Instances", owner, secrets, async (notify) => {

@@ -24,7 +24,7 @@ describe("the scheduler", () => {
         seen.running--;
         seen.changed += Number(outcome === "changes");
         seen.hasFailed ||= outcome === "fails";
-        return outcome === "fails" ? Promise.reject("failed") : outcome === "changes";
+        return outcome === "fails" ? Promise.reject("failed") : { hasChanged: outcome === "changes" };
       };
       const results = await Promise.allSettled(
         jobs.map((each, index) => scheduler.run({ canary, budget }, () => work(each, index))),
