@@ -1,5 +1,5 @@
+import type { Notice } from "../core/basics/notices";
 import { formatProblem } from "../core/basics/problems";
-import type { Problem } from "../core/basics/problems";
 
 export function print(text: string): void {
   process.stdout.write(`${text}\n`);
@@ -13,6 +13,6 @@ export function tell(message: string): void {
   process.stderr.write(`${message}\n`);
 }
 
-export function warn(warnings: readonly Problem[]): void {
+export function warn(warnings: readonly Notice[]): void {
   for (const warning of warnings) tell(`warning: ${formatProblem(warning)}`);
 }

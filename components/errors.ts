@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Notice } from "../core/basics/notices";
 import { formatProblem, SpecError } from "../core/basics/problems";
-import type { Problem } from "../core/basics/problems";
 
 /** Runs `work`, turning invalid input into an error that Pulumi prints without a stack. */
 export function explained<T>(resource: string, work: () => T): T {
@@ -19,7 +19,7 @@ export function explained<T>(resource: string, work: () => T): T {
 }
 
 /** Shows warnings on a resource, in previews too. */
-export function warnOn(resource: pulumi.Resource, warnings: pulumi.Output<readonly Problem[]>): void {
+export function warnOn(resource: pulumi.Resource, warnings: pulumi.Output<readonly Notice[]>): void {
   warnings.apply((known) => Promise.all(known.map((warning) => pulumi.log.warn(formatProblem(warning), resource))));
 }
 

@@ -7,6 +7,7 @@ export { decodeCustomData } from "./custom-data/decode";
 export type { DecodedFile } from "./custom-data/decode";
 export { renderCustomData } from "./custom-data/render";
 export type { Distro } from "./basics/distros";
+export type { Notice } from "./basics/notices";
 export { SpecError } from "./basics/problems";
 export type { FieldPath, Problem } from "./basics/problems";
 export { loadSpec } from "./compile/load";

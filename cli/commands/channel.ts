@@ -1,10 +1,11 @@
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { buildHotfix } from "../../core/hotfix/build";
+import { warningOf } from "../../core/hotfix/package";
 import { retireHotfix } from "../../core/hotfix/publish";
 import { formatVersion } from "../../core/hotfix/versions";
 import { checkValue, command, flag, JSON_HELP } from "../command";
 import { imageVersionFlag } from "../image-version";
-import { print, printJson, tell } from "../output";
+import { print, printJson, tell, warn } from "../output";
 
 const VERSION_HELP = "the image's version, YYYYMM.DD.PATCH";
 const CHANNEL_HELP = "the channel's folder";
@@ -31,7 +32,7 @@ export function hotfixBuildCommand(): CommandUnknownOpts {
       const result = buildHotfix({ repo, base, head, image: imageVersionFlag(imageVersion), out, map, ignore });
       if (!result.built) tell("Nothing has changed since the last build.");
       else for (const { source, path, distros } of result.files) tell(`${source} -> ${path} (${distros.join(", ")})`);
-      for (const { path, message } of result.warnings) tell(`warning: ${path}: ${message}`);
+      warn(result.warnings.map((caveat) => warningOf(caveat)));
       if (json) printJson(result);
       else if (result.version) print(result.version);
     });

@@ -1,34 +1,37 @@
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
-import { customDataOf, packCustomData } from "../../core/custom-data/render";
-import { leftToPool } from "../../core/compile/delivery";
-import { checkFirstBoot } from "../../core/compile/first-boot";
-import { EXIT } from "../../core/plan/report";
+import { asWarnings } from "../../core/basics/notices";
+import type { Notice } from "../../core/basics/notices";
 import { formatField, SpecError } from "../../core/basics/problems";
 import type { Problem } from "../../core/basics/problems";
-import { withSpecFile } from "../../core/compile/load";
 import { maskText } from "../../core/basics/secret-text";
+import { leftToPool } from "../../core/compile/delivery";
+import { checkFirstBoot } from "../../core/compile/first-boot";
+import { withSpecFile } from "../../core/compile/load";
+import { customDataOf, packCustomData } from "../../core/custom-data/render";
+import { EXIT } from "../../core/plan/report";
 import { command, JSON_HELP } from "../command";
 import { print, printJson, warn } from "../output";
 
 /** A spec for a `FlexNode` may exceed the size limit of custom data, so `--no-custom-data` skips that check. */
-function check(file: string, asCustomData: boolean): readonly Problem[] {
+function check(file: string, asCustomData: boolean): Notice[] {
   return withSpecFile(file, (compiled) => {
     if (asCustomData) packCustomData(compiled);
     else compiled.hotfix.everyDistro();
     // The spec may yet be for a running host, so what a first boot would refuse only warns here.
     const { problems, warnings } = checkFirstBoot(compiled);
-    return [...compiled.warnings, ...(asCustomData ? [...problems, ...warnings] : []), ...leftToPool(compiled)];
+    const atFirstBoot = asCustomData ? [...asWarnings("fails-first-boot", problems), ...warnings] : [];
+    return [...compiled.warnings, ...atFirstBoot, ...asWarnings("needs-pool", leftToPool(compiled))];
   });
 }
 
 /** A problem in a file that `spec` extends names that file. */
-function asJson(problems: readonly Problem[], spec: string): unknown[] {
-  return problems.map(({ path, file, line, message }) => ({
+function asJson({ path, file, line, message }: Problem, spec: string): object {
+  return {
     field: maskText(formatField(path)),
     ...(file !== undefined && file !== spec && { file }),
     line,
     message: maskText(message),
-  }));
+  };
 }
 
 export function validateCommand(): CommandUnknownOpts {
@@ -46,10 +49,11 @@ export function validateCommand(): CommandUnknownOpts {
         return print(`${file} is valid`);
       }
       try {
-        printJson({ valid: true, problems: [], warnings: asJson(check(file, customData), file) });
+        const warnings = check(file, customData).map((each) => ({ code: each.code, ...asJson(each, file) }));
+        printJson({ valid: true, problems: [], warnings });
       } catch (error) {
         if (!(error instanceof SpecError)) throw error;
-        printJson({ valid: false, problems: asJson(error.problems, file), warnings: [] });
+        printJson({ valid: false, problems: error.problems.map((each) => asJson(each, file)), warnings: [] });
         process.exitCode = EXIT.refused;
       }
     });

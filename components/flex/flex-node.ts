@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Problem } from "../../core/basics/problems";
+import type { Notice } from "../../core/basics/notices";
 import { refuse, under } from "../../core/basics/problems";
 import { fieldAt, mapTree } from "../../core/basics/tree";
 import { configDigest } from "../../core/compile/identity";
@@ -24,7 +24,7 @@ import { checkHost, describeRemoval, hostSettings, hostWarnings, withHost } from
 
 /** What a fleet needs of each of its hosts. */
 export interface Member {
-  readonly warnings: pulumi.Output<readonly Problem[]>;
+  readonly warnings: pulumi.Output<readonly Notice[]>;
   readonly impact: pulumi.Output<Impact | undefined>;
   /** Resolves when the engine has finished with the host. */
   readonly changedAt: pulumi.Output<string | undefined>;

@@ -3,7 +3,7 @@ import { AKS_LABELS, isAksServer } from "../../core/basics/aks-labels";
 import { showMarks, UNKNOWN } from "../../core/basics/marks";
 import { warningIf } from "../../core/basics/notices";
 import { formatProblem, refuse } from "../../core/basics/problems";
-import type { Problem } from "../../core/basics/problems";
+import type { Notice } from "../../core/basics/notices";
 import { fieldAt } from "../../core/basics/tree";
 import { inWords } from "../../core/basics/words";
 import { findFirstBootOnly } from "../../core/compile/first-boot";
@@ -74,7 +74,7 @@ export function hostWarnings(
   config: CompiledConfig,
   { cluster, drain, nodeName }: FlexNodeArgs,
   restart: readonly string[] = [],
-): Problem[] {
+): Notice[] {
   const compiled = host.compilation?.actual;
   if (!compiled) return [];
   const { contract, provisioner } = compiled.spec;

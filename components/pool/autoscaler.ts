@@ -1,20 +1,24 @@
 // Works with a cluster autoscaler: writes the tags that it reads, and keeps the capacity that it sets.
+import { isMarked } from "../../core/basics/marks";
+import { warning } from "../../core/basics/notices";
+import type { Notice } from "../../core/basics/notices";
 import { refuse } from "../../core/basics/problems";
-import type { Problem } from "../../core/basics/problems";
 import type { Contract } from "../../core/spec/contract";
 import { splitTaint } from "../../core/spec/labels";
-import { isMarked } from "../../core/basics/marks";
 import type { LiveScaleSet } from "./live";
 
 /** Remembers the `capacity` that was last asked for, to tell the user's change from an autoscaler's. */
 export const CAPACITY_TAG: string = "aks-bootstrap-capacity";
+
+const TAG_CLASH =
+  "needs the same scale-set tag as a later one, so cluster-autoscaler will not know of it when it scales from zero; give the two different keys";
 
 function templateTag(kind: "label" | "taint", key: string): string {
   return `k8s.io_cluster-autoscaler_node-template_${kind}_${key.replaceAll("_", "~2").replaceAll("/", "_")}`;
 }
 
 /** The tags from which the autoscaler imagines a node of an empty pool, and a warning for each that cannot be set. */
-export function nodeTemplate(contract: Contract | undefined): { tags: Record<string, string>; warnings: Problem[] } {
+export function nodeTemplate(contract: Contract | undefined): { tags: Record<string, string>; warnings: Notice[] } {
   const labels = Object.entries(contract?.labels ?? {}).map(([key, value]) => ({
     path: ["contract", "labels", key],
     name: templateTag("label", key),
@@ -31,12 +35,7 @@ export function nodeTemplate(contract: Contract | undefined): { tags: Record<str
   const lost = wanted.filter((tag) => !kept.includes(tag) && !isMarked(tag.name));
   return {
     tags: Object.fromEntries(kept.map(({ name, value }) => [name, value])),
-    warnings: lost.map(({ path }) => ({
-      path,
-      message:
-        "needs the same scale-set tag as a later one, so cluster-autoscaler will not know of it when it scales from " +
-        "zero; give the two different keys",
-    })),
+    warnings: lost.map(({ path }) => warning("tag-clash", path, TAG_CLASH)),
   };
 }
 

@@ -1,7 +1,8 @@
 // What makes a pool's instances working members of an AKS cluster, and what is left for the user to do.
 import { AKS_LABELS } from "../../core/basics/aks-labels";
-import { problemIf, refuse } from "../../core/basics/problems";
-import type { Problem } from "../../core/basics/problems";
+import { warningIf } from "../../core/basics/notices";
+import type { Notice } from "../../core/basics/notices";
+import { refuse } from "../../core/basics/problems";
 import { isLabelValue } from "../../core/spec/labels";
 import type { ClusterFacts } from "../cluster/facts";
 import { isSameName, parseSubnetId } from "./subnet";
@@ -23,7 +24,7 @@ export interface Membership {
   readonly identityIds: string[];
   /** Whether each pod needs an address on the instance's own network interface. */
   readonly needsPodAddresses: boolean;
-  readonly warnings: Problem[];
+  readonly warnings: Notice[];
 }
 
 /** The subnet of a network that AKS has made itself. */
@@ -102,25 +103,28 @@ function grant({ principalId = "CLUSTER-IDENTITY" }: ClusterFacts, role: string,
   return `az role assignment create --assignee ${principalId} --role "${role}" --scope ${scope}`;
 }
 
-function findMissingRights(cluster: ClusterFacts, pool: Placement, { isUnmanaged }: Traits): Problem[] {
+function findMissingRights(cluster: ClusterFacts, pool: Placement, { isUnmanaged }: Traits): Notice[] {
   const isInNodeGroup = isSameName(pool.resourceGroup, cluster.nodeResourceGroup);
   const group = `/subscriptions/${cluster.subscriptionId}/resourceGroups/${pool.resourceGroup}`;
   const isForeignSubnet =
     !isInClusterSubnet(cluster, pool) && !isSameName(pool.subnet.vnetResourceGroup, cluster.nodeResourceGroup);
   return [
-    ...problemIf(
+    ...warningIf(
       isInNodeGroup && cluster.isNodeResourceGroupLocked,
+      "needs-rights",
       ["resourceGroupName"],
       "is the cluster's node resource group, which is locked, so Azure will deny the scale set; use a group of your own",
     ),
-    ...problemIf(
+    ...warningIf(
       !isInNodeGroup && !isUnmanaged,
+      "needs-rights",
       ["resourceGroupName"],
       "is not the cluster's node resource group, so the cluster needs a role on it, or it cannot find the instances and " +
         `may delete their Nodes. Unless it has one, run: ${grant(cluster, "Contributor", group)}`,
     ),
-    ...problemIf(
+    ...warningIf(
       isForeignSubnet && !isUnmanaged,
+      "needs-rights",
       ["subnetId"],
       "is not a subnet of the cluster's own pools, so the cluster needs a role on it to add the instances to its load " +
         `balancers. Unless it has one, run: ${grant(cluster, "Network Contributor", pool.subnetId)}`,
@@ -128,37 +132,43 @@ function findMissingRights(cluster: ClusterFacts, pool: Placement, { isUnmanaged
   ];
 }
 
-function findNetworkGaps(cluster: ClusterFacts, pool: Placement, traits: Traits): Problem[] {
+function findNetworkGaps(cluster: ClusterFacts, pool: Placement, traits: Traits): Notice[] {
   const isOwnSubnet = isInClusterSubnet(cluster, pool);
   const plugin = pluginOnImage(cluster);
   return [
-    ...problemIf(
+    ...warningIf(
       !isInClusterNetwork(cluster, pool),
+      "no-outbound",
       ["subnetId"],
       "is outside the cluster's virtual network, so the instances cannot use its outbound access. Give the subnet a NAT gateway, and peer the two networks",
     ),
-    ...problemIf(
+    ...warningIf(
       isInClusterNetwork(cluster, pool) && !isOwnSubnet && !cluster.outboundPoolId,
+      "no-outbound",
       ["subnetId"],
       `may have no outbound access: the cluster's outbound type is ${cluster.outboundType}, which is set up only on its own subnets. Attach the same NAT gateway or route table to this subnet`,
     ),
-    ...problemIf(
+    ...warningIf(
       cluster.podNetwork === "kubenet" && !isOwnSubnet,
+      "no-pod-network",
       ["subnetId"],
       "needs the cluster's route table, because kubenet routes pods' traffic through it; attach it to the subnet",
     ),
-    ...problemIf(
+    ...warningIf(
       plugin && traits.provisioner === "custom",
+      "no-pod-network",
       ["cluster"],
       `uses the network plugin ${plugin ?? ""}, which no DaemonSet installs. Put the plugin on the image, or use the aks provisioner`,
     ),
-    ...problemIf(
+    ...warningIf(
       cluster.podNetwork === "pod-subnet",
+      "no-pod-network",
       ["cluster"],
       "takes pods' addresses from a pod subnet, which AKS sets up only for its own pools. Only pods on the host network will start here",
     ),
-    ...problemIf(
+    ...warningIf(
       cluster.usesProxy && !traits.usesProxy,
+      "no-outbound",
       ["cluster"],
       "uses an HTTP proxy, which the instances do not get from it. Set provisioner.proxy with aks, or else give containerd and kubelet drop-ins",
     ),
@@ -179,8 +189,9 @@ export function membershipOf(cluster: ClusterFacts, pool: Placement, traits: Tra
     warnings: [
       ...findMissingRights(cluster, pool, traits),
       ...findNetworkGaps(cluster, pool, traits),
-      ...problemIf(
+      ...warningIf(
         isAks && !kubeletIdentity,
+        "no-identity",
         ["cluster"],
         "has no kubelet identity. To pull from a private registry, give the pool an identity with AcrPull, and name it in provisioner.identityClientId",
       ),

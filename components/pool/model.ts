@@ -1,16 +1,16 @@
 // Puts the scale set's model together: ours, then the user's overrides, then what must hold whatever those say.
 import type { VirtualMachineScaleSetArgs } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
-import { customDataOf } from "../../core/custom-data/render";
+import type { Notice } from "../../core/basics/notices";
 import { refuse, throwIfAny } from "../../core/basics/problems";
-import type { Problem } from "../../core/basics/problems";
 import { contractFile } from "../../core/compile/contract";
+import type { Compilation } from "../../core/compile/masked";
+import { customDataOf } from "../../core/custom-data/render";
 import type { Spec } from "../../core/spec/schema";
+import { onceKnown } from "../config/compiled-config";
+import type { CompiledConfig } from "../config/compiled-config";
 import { explained } from "../errors";
 import { resolveInputs } from "../inputs";
-import type { Compilation } from "../../core/compile/masked";
-import type { CompiledConfig } from "../config/compiled-config";
-import { onceKnown } from "../config/compiled-config";
 import { capacityToSend, checkSize } from "./autoscaler";
 import { firstBootExtension, healthExtension } from "./extensions";
 import { defaultDiskSize, securityProfile } from "./image";
@@ -95,7 +95,7 @@ function ownModel(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): Vi
 /** `warnings` fails when Azure would reject the model, so the scale set has to wait for it. */
 export function buildModel(pool: Pool): {
   model: VirtualMachineScaleSetArgs;
-  warnings: pulumi.Output<readonly Problem[]>;
+  warnings: pulumi.Output<readonly Notice[]>;
 } {
   const { label, args, traits, live } = pool;
   const interfaces = askedInterfaces(pool);

@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Problem } from "../../core/basics/problems";
-import { problemIf } from "../../core/basics/problems";
+import { warningIf } from "../../core/basics/notices";
+import type { Notice } from "../../core/basics/notices";
 import { checkFirstBoot } from "../../core/compile/first-boot";
 import { configDigest } from "../../core/compile/identity";
 import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
+import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import { showImpact, warnOn } from "../errors";
 import { loadCompute } from "../peers";
-import { evenIfUnknown, onceKnown } from "../config/compiled-config";
 import { nodeTemplate } from "./autoscaler";
 import { bootTagOf, impactOfCustomData } from "./boot-tag";
 import { joinCluster } from "./join-cluster";
@@ -25,22 +25,30 @@ function aksFactsOf(cluster: NodePoolArgs["cluster"]): AksCluster["facts"] | und
 }
 
 /** What the pool's arguments leave undone, and which of them have no effect. */
-function findGaps({ cluster, rollout, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Problem[] {
+function findGaps({ cluster, rollout, autoscaling, osDisk }: NodePoolArgs, traits: Traits): Notice[] {
   return [
-    ...problemIf(
+    ...warningIf(
       !aksFactsOf(cluster) && traits.lacksAksLabel,
+      "unknown-to-aks",
       ["cluster"],
       `${cluster ? "is only a kubeconfig" : "is not set"}, so the instances may lack what an AKS cluster needs of a node: its labels, outbound access, and a ` +
         "resource group in which AKS looks for VMs. AKS deletes a Node whose VM it cannot find. Pass what getAksCluster returns",
     ),
-    ...problemIf(
+    ...warningIf(
       cluster && !("facts" in cluster) && !rollout,
+      "no-effect",
       ["cluster"],
       "has no effect, because it did not come from getAksCluster",
     ),
-    ...problemIf(osDisk?.ephemeral && osDisk.type, ["osDisk", "type"], "has no effect on an ephemeral disk"),
-    ...problemIf(
+    ...warningIf(
+      osDisk?.ephemeral && osDisk.type,
+      "no-effect",
+      ["osDisk", "type"],
+      "has no effect on an ephemeral disk",
+    ),
+    ...warningIf(
       autoscaling && traits.provisioner && !traits.getsProviderId,
+      "no-provider-id",
       ["autoscaling"],
       "cluster-autoscaler skips a Node that has no providerID. Pass cluster, or give kubelet the flag cloud-provider: external",
     ),

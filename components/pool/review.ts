@@ -1,9 +1,11 @@
 // Checks the finished model, the user's overrides included, against what Azure has and what it allows.
 // azure-native previews all of these as plain updates, or as a replacement that deletes the pool first.
 import { usesIgnition } from "../../core/basics/distros";
-import { problemIf } from "../../core/basics/problems";
-import type { FieldPath, Findings, Problem } from "../../core/basics/problems";
 import { UNKNOWN } from "../../core/basics/marks";
+import { warningIf } from "../../core/basics/notices";
+import type { Findings, Notice } from "../../core/basics/notices";
+import { problemIf } from "../../core/basics/problems";
+import type { FieldPath, Problem } from "../../core/basics/problems";
 import { fieldAt, isList } from "../../core/basics/tree";
 import { extensionsOf } from "./extensions";
 import { isStock, STOCK_IMAGE_GB } from "./image";
@@ -87,13 +89,14 @@ function findRemovedZones(model: unknown, { zones: had = [] }: LiveScaleSet): Pr
   );
 }
 
-function findUndrainedReimage(model: unknown, live: LiveScaleSet): Problem[] {
+function findUndrainedReimage(model: unknown, live: LiveScaleSet): Notice[] {
   const mode = textAt(model, ["upgradePolicy", "mode"]) ?? "";
   const changesImage = [...IMAGE_IDS, "publisher", "offer", "sku", "version"].some((field) =>
     differ(textAt(model, [...IMAGE, field]), textAt(live, [...IMAGE, field])),
   );
-  return problemIf(
+  return warningIf(
     /^(rolling|automatic)$/i.test(mode) && changesImage,
+    "not-drained",
     ["image"],
     `has changed, and under upgradePolicy ${mode} Azure reimages the running instances without draining them. ` +
       "To drain each one first, use Manual",
@@ -122,8 +125,9 @@ export function reviewModel(model: unknown, live: LiveScaleSet | undefined, trai
     ],
     warnings: [
       ...(exists ? findUndrainedReimage(model, live) : []),
-      ...problemIf(
+      ...warningIf(
         isStock(imageId, traits) && Number(diskSize) <= STOCK_IMAGE_GB && !isUnknownAt(model, OS_DISK),
+        "small-disk",
         ["osDisk", "sizeGb"],
         `a stock AKS image nearly fills its ${STOCK_IMAGE_GB} GB, so kubelet will keep deleting container images; give it 50 or more`,
       ),

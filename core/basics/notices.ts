@@ -8,12 +8,27 @@ export interface Notice extends Problem {
   readonly code: string;
 }
 
+/** The result of a check. Problems stop a plan, and warnings do not. */
+export interface Findings {
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly Notice[];
+}
+
 export type Notify = (notice: Notice) => void;
 
 export function notice(level: Notice["level"], code: string, message: string, path: FieldPath = []): Notice {
   return { level, code, path, message };
 }
 
+export function warning(code: string, path: FieldPath, message: string): Notice {
+  return notice("warning", code, message, path);
+}
+
 export function warningIf(condition: unknown, code: string, path: FieldPath, message: string): Notice[] {
-  return condition ? [notice("warning", code, message, path)] : [];
+  return condition ? [warning(code, path, message)] : [];
+}
+
+/** For problems that do not stop what is being done. */
+export function asWarnings(code: string, problems: readonly Problem[]): Notice[] {
+  return problems.map(({ path, message }) => warning(code, path, message));
 }

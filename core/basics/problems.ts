@@ -16,11 +16,8 @@ export interface Problem {
   readonly line?: number;
 }
 
-/** The result of a check. Problems stop a plan, and warnings do not. */
-export interface Findings {
-  readonly problems: readonly Problem[];
-  readonly warnings: readonly Problem[];
-}
+/** Adds the place where a problem, or a warning, is to be mended. */
+export type Locate = <Found extends Problem>(found: Found) => Found;
 
 export function formatField(path: FieldPath): string {
   const steps = path.map((step) =>

@@ -1,14 +1,16 @@
 import { z } from "zod";
 import { decodeBase64 } from "../basics/bytes";
+import { warning } from "../basics/notices";
+import type { Notice } from "../basics/notices";
+import { formatProblem, refuse, under } from "../basics/problems";
+import type { FieldPath } from "../basics/problems";
+import { TOKEN } from "../basics/token";
+import { fieldAt } from "../basics/tree";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
 import type { ScalarRule } from "../input/yaml";
-import { formatProblem, refuse, under } from "../basics/problems";
-import type { FieldPath, Problem } from "../basics/problems";
 import { certificates } from "../spec/certificates";
 import { apiServer } from "../spec/contract";
-import { TOKEN } from "../basics/token";
-import { fieldAt } from "../basics/tree";
 
 /** Only the entries that the current context names are read, so a fault in another entry does not matter. */
 const entries = z.array(z.unknown()).default([]);
@@ -53,7 +55,7 @@ export interface KubeconfigOptions {
    * Called for each setting of the cluster that nodes will not get.
    * @default a warning is printed on standard error
    */
-  readonly onWarning?: (warning: Problem) => void;
+  readonly onWarning?: (warning: Notice) => void;
 }
 
 function indexOf(list: readonly unknown[], name: unknown): number {
@@ -82,11 +84,11 @@ export function kubeconfigDocument(text: string, file: string = "kubeconfig"): Y
   return new YamlDocument(decodeBase64(text)?.toString() ?? text, file, asText);
 }
 
-function readContract(value: unknown, warn: (warning: Problem) => void): KubeconfigContract {
+function readContract(value: unknown, warn: (warning: Notice) => void): KubeconfigContract {
   const { clusterPath: path, user } = currentContext(value);
   const cluster = under(path, () => parse(clusterSchema, fieldAt(value, ...path)));
   for (const [field, message] of Object.entries(DROPPED)) {
-    if (fieldAt(value, ...path, field)) warn({ path: [...path, field], message });
+    if (fieldAt(value, ...path, field)) warn(warning("not-passed-on", [...path, field], message));
   }
   const token = fieldAt(user, "token");
   return {
@@ -96,8 +98,8 @@ function readContract(value: unknown, warn: (warning: Problem) => void): Kubecon
   };
 }
 
-function printWarning(warning: Problem): void {
-  console.warn(`warning: ${formatProblem(warning)}`);
+function printWarning(found: Notice): void {
+  console.warn(`warning: ${formatProblem(found)}`);
 }
 
 /**
@@ -107,5 +109,5 @@ function printWarning(warning: Problem): void {
 export function contractFromKubeconfig(text: string, options: KubeconfigOptions = {}): KubeconfigContract {
   const { onWarning = printWarning } = options;
   const document = kubeconfigDocument(text);
-  return document.interpret((value) => readContract(value, (warning) => onWarning(document.locate(warning))));
+  return document.interpret((value) => readContract(value, (found) => onWarning(document.locate(found))));
 }

@@ -1,5 +1,6 @@
 // Compiles a spec into everything that a node is given, whether by custom data, SSH or Run Command.
 import { compareText } from "../basics/bytes";
+import type { Notice } from "../basics/notices";
 import { collect, startsWith, throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { NO_HOTFIX } from "../hotfix/select";
@@ -15,11 +16,11 @@ import { combine, filesFrom } from "./contributor";
 import type { ContributedFile, Contribution, Contributor } from "./contributor";
 import { files } from "./files";
 import { hotfix } from "./hotfix";
-import { folderActions } from "./setups";
 import { kernel } from "./kernel";
 import { nspawn } from "./nspawn";
 import { provisioner } from "./provisioners";
 import { registries } from "./registries";
+import { folderActions } from "./setups";
 import { diskSources } from "./sources";
 import type { Sources } from "./sources";
 import { withLayers } from "./stack";
@@ -46,7 +47,7 @@ export interface CompiledSpec {
   /** With its files sorted by path, and no hotfix sections yet: those depend on how it travels. */
   readonly plan: Plan<PlanFile>;
   readonly hotfix: SelectedHotfix;
-  readonly warnings: readonly Problem[];
+  readonly warnings: readonly Notice[];
 }
 
 function checkTogether(all: readonly ContributedFile[], claims: readonly Claim[], { distro }: Spec): Problem[] {

@@ -1,4 +1,5 @@
-import type { FieldPath, Findings } from "../basics/problems";
+import type { Findings } from "../basics/notices";
+import type { FieldPath } from "../basics/problems";
 import type { SelectedHotfix } from "../hotfix/select";
 import type { Claim } from "../plan/conflicts";
 import type { Plan, PlanFile } from "../plan/plan";

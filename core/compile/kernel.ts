@@ -2,7 +2,7 @@
 import { toLines } from "../basics/formats";
 import { isMarked } from "../basics/marks";
 import { NODE_PATHS } from "../basics/node-paths";
-import { problemIf } from "../basics/problems";
+import { warningIf } from "../basics/notices";
 import { textFile } from "../plan/plan";
 import type { PlanFile } from "../plan/plan";
 import { filesFrom } from "./contributor";
@@ -38,7 +38,7 @@ export const kernel: Contributor = {
     warnings: Object.entries(sysctls).flatMap(([key, value]) => {
       const needed = KUBELET_SYSCTLS.get(key) ?? value;
       const message = `will not hold: kubelet sets it to ${needed} when it starts. With protect-kernel-defaults, kubelet exits instead`;
-      return problemIf(contract && needed !== value && !isMarked(value), ["sysctls", key], message);
+      return warningIf(contract && needed !== value && !isMarked(value), "overwritten", ["sysctls", key], message);
     }),
   }),
 };

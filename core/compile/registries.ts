@@ -2,7 +2,7 @@
 import { SETUP_REGISTRIES } from "../../applier/text";
 import { toLines } from "../basics/formats";
 import { NODE_PATHS } from "../basics/node-paths";
-import { problemIf } from "../basics/problems";
+import { warningIf } from "../basics/notices";
 import { textFile } from "../plan/plan";
 import type { ContributedFile, Contributor } from "./contributor";
 import { REGISTRIES_CHECK } from "./setups";
@@ -37,8 +37,9 @@ export const registries: Contributor = {
     return {
       files,
       actions: needsCheck ? [{ kind: "setup", subject: REGISTRIES_CHECK[0], script: SETUP_REGISTRIES, paths }] : [],
-      warnings: problemIf(
+      warnings: warningIf(
         paths.length > 0 && provisioner?.kind === "flex",
+        "not-in-worker",
         ["registries"],
         "are written on the host, but the worker's containerd runs in a machine with files of its own, and will not use them",
       ),

@@ -1,8 +1,9 @@
 // Our own scripts, which follow a change to the files of a folder that some program has to read.
 import { SETUP_ANY_TRUST_STORE, SETUP_MODULES, SETUP_REGISTRIES, SETUP_SYSCTL } from "../../applier/text";
 import { shellQuote } from "../basics/formats";
-import { problemIf } from "../basics/problems";
-import type { FieldPath, Problem } from "../basics/problems";
+import { warning } from "../basics/notices";
+import type { Notice } from "../basics/notices";
+import type { FieldPath } from "../basics/problems";
 import type { Action, StreamFile } from "../plan/plan";
 
 export const CA_FOLDERS = {
@@ -129,11 +130,8 @@ export function folderActions(files: readonly PlacedFile[]): Action[] {
   );
 }
 
-export function findUnread(path: string, field: FieldPath): Problem[] {
+export function findUnread(path: string, field: FieldPath): Notice[] {
   const known = KNOWN_FOLDERS.find((each) => isIn(each, path) && !each.isShared);
-  return problemIf(
-    known && !path.endsWith(known.suffix),
-    field,
-    `will not be read, because its name does not end in ${known?.suffix ?? ""}`,
-  );
+  if (!known || path.endsWith(known.suffix)) return [];
+  return [warning("no-effect", field, `will not be read, because its name does not end in ${known.suffix}`)];
 }

@@ -2,7 +2,7 @@
 import { sha256 } from "../basics/bytes";
 import type { Distro } from "../basics/distros";
 import { derive } from "../basics/marks";
-import { problemIf } from "../basics/problems";
+import { warningIf } from "../basics/notices";
 import { textFile } from "../plan/plan";
 import { filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
@@ -38,8 +38,9 @@ export const trustedCas: Contributor = {
         files.length > 0 && !isFlex
           ? [{ kind: "try-restart", subject: "containerd.service", paths: files.map(({ path }) => path) }]
           : [],
-      warnings: problemIf(
+      warnings: warningIf(
         files.length > 0 && isFlex,
+        "not-in-worker",
         ["trustedCas"],
         "are trusted by the host and the flex agent, but the worker's containerd runs in a machine with a trust store of its own",
       ),

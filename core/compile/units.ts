@@ -1,8 +1,10 @@
 // The spec's own units.
 import { isMarked } from "../basics/marks";
 import { NODE_PATHS, UNITS } from "../basics/node-paths";
+import { warningIf } from "../basics/notices";
+import type { Findings } from "../basics/notices";
 import { problemIf } from "../basics/problems";
-import type { FieldPath, Findings } from "../basics/problems";
+import type { FieldPath } from "../basics/problems";
 import { textFile } from "../plan/plan";
 import type { PlanUnit } from "../plan/plan";
 import { DEFAULT_PROVISIONER } from "../spec/provisioners";
@@ -78,13 +80,15 @@ function checkUnit(
       ),
     ],
     warnings: [
-      ...problemIf(
+      ...warningIf(
         enabled && text !== undefined && !/^\s*(WantedBy|RequiredBy|Alias|Also)\s*=/m.test(text),
+        "not-after-reboot",
         at("enabled"),
         "starts the unit now, but not after a reboot, because it has no WantedBy= in an [Install] section",
       ),
-      ...problemIf(
+      ...warningIf(
         provisioner.kind === "flex" && [UNITS.kubelet, "containerd.service"].includes(name),
+        "not-in-worker",
         at("name"),
         "is the host's own unit, and not the one in the worker's machine",
       ),

@@ -1,19 +1,19 @@
 // `hotfix build`: from a change in git to the next package in a channel.
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro } from "../basics/distros";
+import { toJson } from "../basics/formats";
+import { refuse } from "../basics/problems";
 import type { PlanFile } from "../plan/plan";
 import { encodeHosted } from "../plan/stream";
-import { refuse } from "../basics/problems";
-import { toJson } from "../basics/formats";
 import { agentBakerMap } from "./agentbaker-map";
 import { findChanges } from "./changes";
 import type { Change } from "./changes";
 import { Channel } from "./channel";
 import { toDelta } from "./delta";
-import { findWarnings } from "./effects";
+import { findCaveats } from "./effects";
 import { Repository } from "./git";
 import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
-import type { BuildRecord, FileWarning, HotfixPackage } from "./package";
+import type { BuildRecord, FileCaveat, HotfixPackage } from "./package";
 import { renderPayload } from "./payload";
 import { movePointer, writePackage } from "./publish";
 import { REMOVED_LINES_FILE, renderRemovedLines } from "./removed-lines";
@@ -36,7 +36,7 @@ export interface BuildResult {
   /** The image's current version, if it has one. */
   readonly version: string | undefined;
   readonly files: readonly { source: string; path: string; distros: readonly string[] }[];
-  readonly warnings: readonly FileWarning[];
+  readonly warnings: readonly FileCaveat[];
 }
 
 function changesFor(changes: readonly Change[], distro: AksDistro): Change[] {
@@ -122,7 +122,7 @@ export function buildHotfix(options: BuildOptions): BuildResult {
   if (previous)
     requireCumulative(previous, changes, last !== undefined && repository.isAncestor(last.headCommit, headCommit));
   const files = changes.map(({ mapping: { source, path, distros } }) => ({ source, path, distros }));
-  const warnings = findWarnings(changes);
+  const warnings = findCaveats(changes);
 
   const isShipped = AKS_DISTROS.every((distro) =>
     changesFor(changes, distro).every(({ file }) => shippedFiles(previous, distro).some((old) => isSame(file, old))),

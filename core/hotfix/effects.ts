@@ -1,7 +1,7 @@
 // A hotfix replaces files and reloads systemd, and does nothing else. This says when that is not enough for a fix to work.
 import { AKS_DISTROS } from "../basics/distros";
 import type { Change } from "./changes";
-import type { FileWarning } from "./package";
+import type { FileCaveat } from "./package";
 
 const UNIT_FILE = /\/systemd\/system\/[^/]+\.\w+(\.d\/[^/]+\.conf)?$/;
 
@@ -53,8 +53,8 @@ function warningsAbout({ mapping, file, old }: Change): string[] {
 }
 
 /** Each warning once for each path, with all the distros that it holds for. */
-export function findWarnings(changes: readonly Change[]): FileWarning[] {
-  const warnings = new Map<string, FileWarning>();
+export function findCaveats(changes: readonly Change[]): FileCaveat[] {
+  const warnings = new Map<string, FileCaveat>();
   for (const change of changes) {
     const { path, distros: own } = change.mapping;
     for (const message of warningsAbout(change)) {

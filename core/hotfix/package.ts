@@ -5,14 +5,17 @@ import { z } from "zod";
 import { sha256 } from "../basics/bytes";
 import { PACKAGE_NAMES } from "../basics/distros";
 import type { AksDistro } from "../basics/distros";
+import { MAX_STREAM_BYTES } from "../basics/limits";
+import { memoise } from "../basics/memoise";
+import { warning } from "../basics/notices";
+import type { Notice } from "../basics/notices";
+import { messageOf } from "../basics/problems";
+import type { FieldPath } from "../basics/problems";
 import { readBytes, readText, refuseFile } from "../input/read";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
-import { MAX_STREAM_BYTES } from "../basics/limits";
-import { memoise } from "../basics/memoise";
 import type { PlanFile, StreamFile } from "../plan/plan";
 import { decodePlan, digestOf } from "../plan/stream";
-import { messageOf } from "../basics/problems";
 import { readPayload } from "./payload";
 import { parseVersion } from "./versions";
 import type { Version } from "./versions";
@@ -20,10 +23,14 @@ import type { Version } from "./versions";
 export const MARKER_FILE: string = "active";
 export const RECORD_FILE: string = "build.json";
 
-/** Why the fix to a file may not take effect. */
-const warningSchema = z.object({ path: z.string(), distros: z.array(z.string()), message: z.string() });
+/** Why the fix to a file may not take effect, as a package stores it. */
+const caveatSchema = z.object({ path: z.string(), distros: z.array(z.string()), message: z.string() });
 
-export type FileWarning = z.output<typeof warningSchema>;
+export type FileCaveat = z.output<typeof caveatSchema>;
+
+export function warningOf({ path, message }: FileCaveat, field: FieldPath = []): Notice {
+  return warning("hotfix-caveat", field, `${path}: ${message}`);
+}
 
 /** Facts about the build that the payloads have no field for. */
 const recordSchema = z.object({
@@ -31,7 +38,7 @@ const recordSchema = z.object({
   baseCommit: z.string(),
   headCommit: z.string(),
   keptByCustomImages: z.array(z.string()),
-  warnings: z.array(warningSchema).optional(),
+  warnings: z.array(caveatSchema).optional(),
 });
 
 export type BuildRecord = z.output<typeof recordSchema>;

@@ -1,15 +1,17 @@
 // Which of a hotfix source's files a node is offered. The node makes the final choice: see applier/hotfix.sh.
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro, Distro } from "../basics/distros";
-import type { PlanFile, Section, StreamFile } from "../plan/plan";
-import { refuse } from "../basics/problems";
-import type { Problem } from "../basics/problems";
-import type { HotfixSpec } from "../spec/hotfix";
 import { isMarked } from "../basics/marks";
+import { warning } from "../basics/notices";
+import type { Notice } from "../basics/notices";
+import { refuse } from "../basics/problems";
+import type { PlanFile, Section, StreamFile } from "../plan/plan";
+import type { HotfixSpec } from "../spec/hotfix";
 import type { Spec } from "../spec/schema";
 import { findChangedLines } from "./changed-lines";
 import { Channel } from "./channel";
 import type { HotfixSource } from "./load";
+import { warningOf } from "./package";
 import type { HotfixPackage } from "./package";
 import { appliesTo, formatVersion, parseVersion } from "./versions";
 import type { Version } from "./versions";
@@ -26,7 +28,7 @@ export interface SelectedHotfix {
    * is empty if the two are the same, and a path is absent if the image's file is not known. Reads the package when called.
    */
   readonly changedLines: () => ReadonlyMap<string, string>;
-  readonly warnings: readonly Problem[];
+  readonly warnings: readonly Notice[];
 }
 
 export const NO_HOTFIX: SelectedHotfix = { everyDistro: () => [], changedLines: () => new Map(), warnings: [] };
@@ -75,37 +77,33 @@ function deliver(pack: HotfixPackage, distro: AksDistro, own: Section, { deliver
   }
 }
 
-function recordedWarnings(pack: HotfixPackage, distro: AksDistro, { files }: Section): Problem[] {
+function recordedWarnings(pack: HotfixPackage, distro: AksDistro, { files }: Section): Notice[] {
   return (pack.record()?.warnings ?? [])
     .filter(({ path, distros }) => distros.includes(distro) && files.some((file) => file.path === path))
-    .map(({ path, message }) => ({ path: ["hotfix"], message: `${path}: ${message}` }));
+    .map((caveat) => warningOf(caveat, ["hotfix"]));
 }
 
 function fromPackage(pack: HotfixPackage, distro: AksDistro, spec: Spec, hotfix: HotfixSpec): SelectedHotfix {
   const image = parseVersion(spec.imageVersion);
   const own = withoutKept(packageSection(pack, distro, image), spec);
-  const skippedVersion =
-    image && pack.version && !appliesTo(pack.version, image) ? formatVersion(pack.version) : undefined;
+  const skipped = image && pack.version && !appliesTo(pack.version, image) ? formatVersion(pack.version) : undefined;
   return {
     own,
     delivered: withoutKept(deliver(pack, distro, own, hotfix), spec),
     everyDistro: () => packageSections(pack, image),
     changedLines: () => findChangedLines(pack, distro, own.files),
-    warnings: skippedVersion
-      ? [{ path: ["hotfix", "path"], message: `is version ${skippedVersion}, which a node of this imageVersion skips` }]
+    warnings: skipped
+      ? [warning("no-hotfix", ["hotfix", "path"], `is version ${skipped}, which a node of this imageVersion skips`)]
       : recordedWarnings(pack, distro, own),
   };
 }
 
-function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Problem {
-  if (isRetired || !(source instanceof Channel)) {
-    return { path: ["hotfix", "path"], message: "has only a hotfix that is not active, so nodes get none" };
-  }
+function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Notice {
+  if (isRetired || !(source instanceof Channel))
+    return warning("no-hotfix", ["hotfix", "path"], "has only a hotfix that is not active, so nodes get none");
   const offered = source.current.map(formatVersion).join(", ") || "none";
-  return {
-    path: ["imageVersion"],
-    message: `fits no hotfix in the channel, so nodes get none; the channel has ${offered}`,
-  };
+  const message = `fits no hotfix in the channel, so nodes get none; the channel has ${offered}`;
+  return warning("no-hotfix", ["imageVersion"], message);
 }
 
 /** For a preview in which `imageVersion` is unknown: lists the files of every current version, with unknown content. */

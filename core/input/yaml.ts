@@ -47,7 +47,7 @@ export class YamlDocument {
   }
 
   /** Adds the file, and the line of the field or of the nearest one around it. */
-  locate(problem: Problem): Problem {
+  locate<Found extends Problem>(problem: Found): Found {
     const offsets = problem.path.map((_step, index) => this.offsets.get(formatField(problem.path.slice(0, index + 1))));
     const offset = offsets.findLast((found) => found !== undefined);
     return { ...problem, file: this.file, ...(offset !== undefined && { line: this.lines.linePos(offset).line }) };

@@ -1,8 +1,10 @@
 // `contract.kubeletConfig`. kubelet exits on a value of the wrong type, and ignores a field that it does not know.
 import { z } from "zod";
 import { isMarked } from "../basics/marks";
+import { asWarnings } from "../basics/notices";
+import type { Findings } from "../basics/notices";
 import { collect, refuse } from "../basics/problems";
-import type { Findings, Problem } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { isRecord, sortKeys } from "../basics/tree";
 import { nearestName, parse } from "../input/validate";
 import { checked, extraConfig, matching, scalar } from "./fields";
@@ -106,5 +108,8 @@ export function checkConfigAgainstRelease(config: KubeletConfig, version: string
   });
   const unknown = findUnknown(config, []).map(inSpec);
   const mayBeNewer = isMarked(version) || (minor ?? 0) > Math.max(...KNOWN_RELEASES);
-  return { problems: [...tooNew.map(inSpec), ...(mayBeNewer ? [] : unknown)], warnings: mayBeNewer ? unknown : [] };
+  return {
+    problems: [...tooNew.map(inSpec), ...(mayBeNewer ? [] : unknown)],
+    warnings: mayBeNewer ? asWarnings("unknown-name", unknown) : [],
+  };
 }

@@ -1,9 +1,11 @@
 // The contract's kubelet flags: how they may be written, and whether the kubelet in question takes them.
 import { z } from "zod";
-import { nearestName } from "../input/validate";
+import { warning } from "../basics/notices";
+import type { Findings, Notice } from "../basics/notices";
 import { collect, refuse } from "../basics/problems";
-import type { Findings, Problem } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { sortKeys } from "../basics/tree";
+import { nearestName } from "../input/validate";
 import { checked, scalar, text } from "./fields";
 import type { TextField } from "./fields";
 import { flagsOf, KNOWN_RELEASES, minorOf, needsValue, REMOVED } from "./kubelet-releases";
@@ -51,10 +53,7 @@ export const kubeletFlags = z.record(z.string(), flagValue).transform(
 );
 
 const NEWEST = Math.max(...KNOWN_RELEASES);
-
-function problemWith(flag: string, message: string): Problem {
-  return { path: ["contract", "kubeletFlags", flag], message };
-}
+const FLAGS = ["contract", "kubeletFlags"];
 
 /** A flag that kubelet would exit on is a problem where the release is known, and otherwise a warning. */
 export function checkFlagsAgainstRelease(
@@ -70,28 +69,22 @@ export function checkFlagsAgainstRelease(
     return name ? `the nearest flag is "${name}"` : "check the name against kubelet --help";
   };
   const problems: Problem[] = [];
-  const warnings: Problem[] = [];
+  const warnings: Notice[] = [];
+  const fail = (flag: string, message: string): number => problems.push({ path: [...FLAGS, flag], message });
+  const warn = (flag: string, message: string): number =>
+    warnings.push(warning("unknown-name", [...FLAGS, flag], message));
   for (const flag of given.filter((name) => !taken.includes(name))) {
     const removedIn = REMOVED.get(flag);
     if (removedIn === undefined) {
-      if (isKnown)
-        problems.push(problemWith(flag, `is not a flag of kubelet 1.${minor}, which exits on it; ${nearest(flag)}`));
-      else
-        warnings.push(
-          problemWith(flag, `is not a flag that we know, and kubelet exits on an unknown one; ${nearest(flag)}`),
-        );
+      if (isKnown) fail(flag, `is not a flag of kubelet 1.${minor}, which exits on it; ${nearest(flag)}`);
+      else warn(flag, `is not a flag that we know, and kubelet exits on an unknown one; ${nearest(flag)}`);
     } else if (minor === undefined) {
-      warnings.push(problemWith(flag, `was removed in Kubernetes 1.${removedIn}; from then on kubelet exits on it`));
+      warn(flag, `was removed in Kubernetes 1.${removedIn}; from then on kubelet exits on it`);
     } else if (minor >= removedIn) {
-      problems.push(
-        problemWith(flag, `was removed in Kubernetes 1.${removedIn}, and kubelet exits on it; leave it out`),
-      );
+      fail(flag, `was removed in Kubernetes 1.${removedIn}, and kubelet exits on it; leave it out`);
     }
   }
-  for (const flag of omitted.filter((name) => !taken.includes(name) && !REMOVED.has(name))) {
-    warnings.push(
-      problemWith(flag, `removes no default flag, because it is not a flag that we know; ${nearest(flag)}`),
-    );
-  }
+  for (const flag of omitted.filter((name) => !taken.includes(name) && !REMOVED.has(name)))
+    warn(flag, `removes no default flag, because it is not a flag that we know; ${nearest(flag)}`);
   return { problems, warnings };
 }

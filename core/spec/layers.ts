@@ -1,7 +1,7 @@
 // Merges the layers of a spec, remembering where each value came from and whether it is secret.
 import { UNKNOWN } from "../basics/marks";
 import { startsWith } from "../basics/problems";
-import type { FieldPath, Problem } from "../basics/problems";
+import type { FieldPath, Locate, Problem } from "../basics/problems";
 import { isList, isRecord } from "../basics/tree";
 import { dropInName } from "./units";
 
@@ -11,7 +11,7 @@ export interface Layer {
   /** The fields that came from secrets. All that is beneath one is secret too. */
   readonly secretPaths: readonly FieldPath[];
   /** Says where a problem with one of its own fields is to be mended. */
-  readonly locate?: (problem: Problem) => Problem;
+  readonly locate?: Locate;
 }
 
 export interface MergedLayers extends Required<Layer> {
@@ -172,7 +172,7 @@ function mentionedIn(field: Field | undefined, [step, ...rest]: FieldPath): bool
   return mentionedIn(typeof step === "number" ? field.items?.[step] : field.fields?.get(step), rest);
 }
 
-function locateIn(field: Field, [step, ...rest]: FieldPath, problem: Problem): Problem {
+function locateIn<Found extends Problem>(field: Field, [step, ...rest]: FieldPath, problem: Found): Found {
   const isStep = (key: string | number): boolean =>
     identity(topicOf(field), String(key)) === identity(topicOf(field), String(step));
   const child = step === undefined ? undefined : childrenOf(field).find(([key]) => isStep(key));

@@ -1,6 +1,8 @@
 // The rules between a spec's fields, and what is only worth a warning.
+import { warningIf } from "../basics/notices";
+import type { Findings, Notice } from "../basics/notices";
 import { collect, problemIf } from "../basics/problems";
-import type { Findings, Problem } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { readCertificates } from "./certificates";
 import type { Contract } from "./contract";
 import type { HotfixSpec } from "./hotfix";
@@ -25,8 +27,9 @@ function checkContract(contract: Contract, isFlex: boolean): Findings {
       ...config.problems,
     ],
     warnings: [
-      ...problemIf(
+      ...warningIf(
         LOOPBACK.test(apiServer),
+        "loopback",
         ["contract", "apiServer"],
         "is a loopback address, which on a node is the node itself; give the address at which nodes reach the API server",
       ),
@@ -52,16 +55,22 @@ export function checkContractRules({ contract, provisioner }: Spec): Findings {
   };
 }
 
-export function findExpiries({ caCert, bootstrapTokenExpiry = "" }: Contract, now: number): Problem[] {
+export function findExpiries({ caCert, bootstrapTokenExpiry = "" }: Contract, now: number): Notice[] {
   const tokenLife = Date.parse(bootstrapTokenExpiry) - now;
   // The schema has read them already, so only a mark fails here.
   const certificates = collect([], [], () => readCertificates(caCert)) ?? [];
   return [
     ...certificates.flatMap(({ validTo }) =>
-      problemIf(Date.parse(validTo) < now, ["contract", "caCert"], `expired on ${validTo}; nodes will not trust it`),
+      warningIf(
+        Date.parse(validTo) < now,
+        "expiry",
+        ["contract", "caCert"],
+        `expired on ${validTo}; nodes will not trust it`,
+      ),
     ),
-    ...problemIf(
+    ...warningIf(
       tokenLife < EXPIRY_WARNING_MS,
+      "expiry",
       ["contract", "bootstrapTokenExpiry"],
       `the token ${tokenLife < 0 ? "expired" : "expires"} at ${bootstrapTokenExpiry}; no node can join with it after that`,
     ),

@@ -95,6 +95,18 @@ describe("the command line", () => {
     assert.deepEqual([valid, problems[0].field, problems[0].line], [false, "file", 2]);
   });
 
+  it("gives each warning a code in JSON", async () => {
+    const files = ["/etc/sysctl.d/site", "/home/azureuser/a", "/mnt/a"].map(
+      (path) => `  - { path: ${path}, content: a }\n`,
+    );
+    const { stdout } = await cli(["validate", specFile(`distro: ubuntu\nfiles:\n${files.join("")}`), "--json"]);
+    const { valid, warnings } = JSON.parse(stdout);
+    assert.deepEqual(
+      [valid, warnings[0].line, ...warnings.map(({ code, field }) => `${code} ${field}`)],
+      [true, 3, "no-effect files[0].path", "fails-first-boot files[1].path", "under-mount files[2].path"],
+    );
+  });
+
   it("refuses a wrong command line with the usage", async () => {
     for (const args of [
       [],

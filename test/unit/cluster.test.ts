@@ -51,6 +51,17 @@ describe("a kubeconfig", () => {
     });
   }
 
+  it("gives onWarning a notice, with its code and its place", () => {
+    const notices = [];
+    const text = stringify({ clusters: [cluster("two", { "proxy-url": "other" })] });
+    contractFromKubeconfig(text, { onWarning: ({ message: _message, ...rest }) => notices.push(rest) });
+    const [path, line] = [
+      ["clusters", 0, "cluster", "proxy-url"],
+      text.split("\n").findIndex((each) => each.includes("proxy-url")) + 1,
+    ];
+    assert.deepEqual(notices, [{ level: "warning", code: "not-passed-on", path, file: "kubeconfig", line }]);
+  });
+
   it("leads to a warning when its server is on loopback", () => {
     for (const apiServer of ["127.0.0.1:6443", "localhost", "https://[::1]:6443", "0.0.0.0:6443"])
       assert.match(warningsOf(withContract({ apiServer })).join(), /^contract.apiServer: is a loopback address/);

@@ -1,8 +1,9 @@
 // Warnings about settings that have no effect on a stock AKS image.
 import type { Distro } from "../../basics/distros";
 import { NODE_PATHS } from "../../basics/node-paths";
-import { problemIf } from "../../basics/problems";
-import type { Problem } from "../../basics/problems";
+import { warningIf } from "../../basics/notices";
+import type { Notice } from "../../basics/notices";
+import type { FieldPath } from "../../basics/problems";
 import type { FileSpec } from "../../spec/files";
 import type { AksProvisioner } from "../../spec/provisioners";
 
@@ -31,10 +32,15 @@ const OVERWRITTEN: Readonly<Record<string, string>> = {
   "/etc/systemd/system/containerd.service.d/exec_start.conf": "give your drop-in another name, such as site.conf",
 };
 
-export function findOverwritten(files: readonly FileSpec[]): Problem[] {
+export function findOverwritten(files: readonly FileSpec[]): Notice[] {
   return files.flatMap(({ path }, index) => {
     const advice = KUBELET_DROP_INS.test(path) ? OWN_DROP_IN : OVERWRITTEN[path];
-    return problemIf(advice, ["files", index, "path"], `AKS's provisioning overwrites ${path}; ${advice ?? ""}`);
+    return warningIf(
+      advice,
+      "overwritten",
+      ["files", index, "path"],
+      `AKS's provisioning overwrites ${path}; ${advice ?? ""}`,
+    );
   });
 }
 
@@ -46,26 +52,18 @@ export function canRunDevicePlugin(distro: Distro): boolean {
 export function findIdleOptions(
   { gpu, networkPlugin, vnetCniPluginsUrl, proxy }: AksProvisioner,
   distro: Distro,
-): Problem[] {
+): Notice[] {
+  const idleIf = (condition: unknown, field: FieldPath, why: string): Notice[] =>
+    warningIf(condition, "no-effect", ["provisioner", ...field], `has no effect ${why}`);
   const withoutDriver = gpu?.installDriver === false;
-  const needsDriver = "has no effect with installDriver: false, because provisioning then skips all of its GPU steps";
+  const needsDriver = "with installDriver: false, because provisioning then skips all of its GPU steps";
+  const needsDaemonSet = `on ${distro}; run NVIDIA's device plugin as a DaemonSet`;
+  const needsProxy = "without httpProxy or httpsProxy; to trust a CA alone, use customCaCerts";
   return [
-    ...problemIf(withoutDriver && gpu.devicePlugin, ["provisioner", "gpu", "devicePlugin"], needsDriver),
-    ...problemIf(withoutDriver && gpu.instanceProfile, ["provisioner", "gpu", "instanceProfile"], needsDriver),
-    ...problemIf(
-      gpu?.devicePlugin && !canRunDevicePlugin(distro),
-      ["provisioner", "gpu", "devicePlugin"],
-      `has no effect on ${distro}; run NVIDIA's device plugin as a DaemonSet`,
-    ),
-    ...problemIf(
-      vnetCniPluginsUrl && networkPlugin !== "azure",
-      ["provisioner", "vnetCniPluginsUrl"],
-      "has no effect without networkPlugin: azure",
-    ),
-    ...problemIf(
-      proxy && !proxy.httpProxy && !proxy.httpsProxy,
-      ["provisioner", "proxy"],
-      "has no effect without httpProxy or httpsProxy; to trust a CA alone, use customCaCerts",
-    ),
+    ...idleIf(withoutDriver && gpu.devicePlugin, ["gpu", "devicePlugin"], needsDriver),
+    ...idleIf(withoutDriver && gpu.instanceProfile, ["gpu", "instanceProfile"], needsDriver),
+    ...idleIf(gpu?.devicePlugin && !canRunDevicePlugin(distro), ["gpu", "devicePlugin"], needsDaemonSet),
+    ...idleIf(vnetCniPluginsUrl && networkPlugin !== "azure", ["vnetCniPluginsUrl"], "without networkPlugin: azure"),
+    ...idleIf(proxy && !proxy.httpProxy && !proxy.httpsProxy, ["proxy"], needsProxy),
   ];
 }

@@ -1,8 +1,10 @@
 // The controller drops a field that it does not know without a word, so `extraConfig` is checked
 // against the names in its v1 schema, two levels deep.
-import { nearestName } from "../../input/validate";
-import type { FieldPath, Findings, Problem } from "../../basics/problems";
+import { warning } from "../../basics/notices";
+import type { Findings, Notice } from "../../basics/notices";
+import type { FieldPath, Problem } from "../../basics/problems";
 import { isRecord } from "../../basics/tree";
+import { nearestName } from "../../input/validate";
 
 const PLAIN_FIELDS = `azure_private_registry_server bootstrap_profile_container_registry_server cse_timeout
   custom_ca_certs disable_custom_data disable_pubkey_auth enable_artifact_streaming enable_hosts_config_agent
@@ -43,14 +45,15 @@ const GROUPS: Readonly<Record<string, string>> = {
 
 export function checkControllerFields(extra: Readonly<Record<string, unknown>>): Findings {
   const problems: Problem[] = [];
-  const warnings: Problem[] = [];
+  const warnings: Notice[] = [];
   const checkNames = (names: readonly string[], known: readonly string[], parent: FieldPath): void => {
     for (const name of names.filter((candidate) => !known.includes(candidate))) {
       const path = [...parent, name];
       const near = nearestName(name, known);
       const nearest = near ? `the nearest known field is "${near}"` : "check the name against the controller's schema";
       // Only a warning, because a newer image may know more fields.
-      if (/^[a-z0-9_]+$/.test(name)) warnings.push({ path, message: `may be dropped by the controller; ${nearest}` });
+      if (/^[a-z0-9_]+$/.test(name))
+        warnings.push(warning("unknown-name", path, `may be dropped by the controller; ${nearest}`));
       else problems.push({ path, message: `must be in snake_case; ${nearest}` });
     }
   };

@@ -1,11 +1,11 @@
 // Warnings about settings that never reach a flex host's worker.
 import { AKS_LABELS } from "../../basics/aks-labels";
-import { problemIf } from "../../basics/problems";
-import type { Problem } from "../../basics/problems";
+import { warning, warningIf } from "../../basics/notices";
+import type { Notice } from "../../basics/notices";
+import { fieldAt } from "../../basics/tree";
 import type { Contract } from "../../spec/contract";
 import type { FileSpec } from "../../spec/files";
 import type { FlexProvisioner } from "../../spec/provisioners";
-import { fieldAt } from "../../basics/tree";
 
 /** The flags that the agent takes and does not pass on, each with its place in the agent's config. */
 const HELD_BACK: Readonly<Record<string, readonly string[]>> = {
@@ -26,16 +26,18 @@ const WORKER_FILES =
   /^\/(etc\/(containerd|kubernetes|cni)\/|opt\/cni\/|var\/lib\/kubelet\/|etc\/default\/kubelet$)|\/systemd\/system\/(kubelet|containerd)\.service(\.d\/|$)/;
 const MACHINE_FILES = /^\/(var\/lib\/machines\/kube[12]|etc\/systemd\/system\/systemd-nspawn@kube[12]\.service\.d)\//;
 
-function checkFile({ path }: FileSpec, index: number): Problem[] {
+function checkFile({ path }: FileSpec, index: number): Notice[] {
   const field = ["files", index, "path"];
   return [
-    ...problemIf(
+    ...warningIf(
       WORKER_FILES.test(path),
+      "not-in-worker",
       field,
       "is written on the host, but the worker's kubelet and containerd run in a machine with files of its own, and will not see it",
     ),
-    ...problemIf(
+    ...warningIf(
       MACHINE_FILES.test(path),
+      "owned-by-agent",
       field,
       "is in a folder of the flex agent's. The agent's preflight fails if that folder exists, and each repave deletes it; " +
         "put a machine's drop-ins under /usr/local/lib/systemd/system",
@@ -43,24 +45,26 @@ function checkFile({ path }: FileSpec, index: number): Problem[] {
   ];
 }
 
-export function findUnreachable(contract: Contract, flex: FlexProvisioner, files: readonly FileSpec[]): Problem[] {
+export function findUnreachable(contract: Contract, flex: FlexProvisioner, files: readonly FileSpec[]): Notice[] {
   const heldBack = "is taken by the flex agent, which does not pass it on to kubelet";
+  const chosen = "has no effect, because the flex agent chooses kubelet's flags itself";
   return [
     ...Object.entries(HELD_BACK).flatMap(([flag, field]) => [
-      ...problemIf(flag in contract.kubeletFlags, ["contract", "kubeletFlags", flag], heldBack),
-      ...problemIf(
+      ...warningIf(flag in contract.kubeletFlags, "not-in-worker", ["contract", "kubeletFlags", flag], heldBack),
+      ...warningIf(
         fieldAt(flex.extraConfig, ...field) !== undefined,
+        "not-in-worker",
         ["provisioner", "extraConfig", ...field],
         heldBack,
       ),
     ]),
-    ...(contract.omittedKubeletFlags ?? []).map((flag) => ({
-      path: ["contract", "kubeletFlags", flag],
-      message: "has no effect, because the flex agent chooses kubelet's flags itself",
-    })),
+    ...(contract.omittedKubeletFlags ?? []).map((flag) =>
+      warning("no-effect", ["contract", "kubeletFlags", flag], chosen),
+    ),
     ...AGENT_LABELS.flatMap((label) =>
-      problemIf(
+      warningIf(
         label in contract.labels,
+        "owned-by-agent",
         ["contract", "labels", label],
         "is a label that the flex agent owns: it sets its own value, and newer releases refuse the config; leave it out",
       ),

@@ -1,6 +1,7 @@
 // kubelet's config file. Flags override it, so we must not set a default flag where the user's config has a value.
 import { toYaml } from "../../basics/formats";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
+import { warningIf } from "../../basics/notices";
 import { collect, problemIf } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
 import { fieldAt, mergeDeep } from "../../basics/tree";
@@ -60,8 +61,9 @@ export function contributeKubeletConfig(
   if (!kubeletConfig) {
     const namesImageFile = kubeletFlags.config !== undefined && !files.some(({ path }) => path === kubeletFlags.config);
     return {
-      warnings: problemIf(
+      warnings: warningIf(
         namesImageFile,
+        "overridden",
         ["contract", "kubeletFlags", "config"],
         "names a file that is not in files, so our default flags, such as cluster-domain, override it. Use contract.kubeletConfig, or take such a flag out with null",
       ),
