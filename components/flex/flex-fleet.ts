@@ -36,7 +36,10 @@ export type FlexFleetArgs = FlexSharedArgs &
      */
     readonly hosts:
       | Readonly<Record<string, FlexConnection | FleetHost>>
-      | readonly ((FlexConnection | FleetHost) & { readonly name: string })[];
+      | readonly ((FlexConnection | FleetHost) & {
+          /** The host's name in the fleet, as plain text. */
+          readonly name: string;
+        })[];
   };
 
 type NamedHost = FleetHost & { readonly name: string; readonly field: FieldPath };
