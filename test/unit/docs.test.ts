@@ -9,7 +9,7 @@ import { readSourceMap } from "../../core/hotfix/source-map";
 import { referenceOf } from "../../scripts/reference";
 import { publicArguments } from "../support/api";
 import { COMMANDS, parseOnly } from "../support/commands";
-import { read, scratch, TOP, write } from "../support/files";
+import { exists, read, scratch, TOP, write } from "../support/files";
 import { must } from "../support/processes";
 import { filesOf, SAMPLE_TEXT, specFile } from "../support/specs";
 
@@ -134,6 +134,16 @@ describe("the docs", () => {
     });
     const written = specs.flatMap((spec) => Object.entries(filesOf(spec)).map(([path, { mode }]) => `${path} ${mode}`));
     assert.deepEqual(promised.sort(), [...new Set(written), "/var/lib/aks-bootstrap/status 0600"].sort());
+  });
+
+  it("name only source files that exist", () => {
+    const folders = "applier|bench|cli|cluster|components|core|machines|providers|rollout|scripts|test";
+    const paths = Array.from(ALL.matchAll(new RegExp(`\`((?:${folders})/[\\w./-]*)\``, "g")), ([, path]) => path);
+    assert.ok(paths.length > 10);
+    assert.deepEqual(
+      paths.filter((path) => !exists(TOP, path)),
+      [],
+    );
   });
 
   it("link only to files that the packed package has, and to headings that exist", async () => {
