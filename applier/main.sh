@@ -2,7 +2,7 @@
 # The applier: carries out a plan on a node, all or nothing.
 #
 #   applier apply|dry-run|boot|recover [ROOT] [MARKER] < PLAN
-#   applier reboot|check|confirm|undo [ROOT] < PLAN         for a change that is held: see hold.sh
+#   applier reboot|check|confirm|undo [ROOT] < PLAN         for a change that is held: see transaction/hold.sh
 #
 # A transaction is in one of three states, told by which file the state folder holds:
 #
@@ -20,32 +20,35 @@
 #
 # Exit codes: 0 applied or nothing to do, 2 refused, 3 failed and restored, 4 mixed.
 #
-# It needs bash 4.4. The build inlines each `source` and drops comments and indentation, so a comment
-# stands on a line of its own. All code is in functions, because recovery saves them with `declare -f`.
+# It needs bash 4.4. All code is in functions, because recovery saves them with `declare -f`.
+# The build inlines each `source`, and drops indentation and the lines that are comments. A line that ends in
+# `# only: PART` is sent, with the block that it opens, only where that part is needed: see core/plan/link.ts.
 
-# Any order works. This one compresses well, which saves room in custom data.
-source ./ledger.sh
-source ./journal.sh
-source ./accounts.sh
-source ./unit-links.sh
-source ./unit-files.sh
-source ./paths.sh
-source ./folders.sh
-source ./unit-changes.sh
 source ./globals.sh
-source ./changes.sh
-source ./records.sh
-source ./plan.sh
-source ./report.sh
-source ./actions.sh
-source ./first-boot.sh
-source ./units.sh
-source ./transaction.sh
-source ./tools.sh
-source ./download.sh
-source ./hotfix.sh
-source ./recovery.sh
-source ./hold.sh
+source ./common/records.sh
+source ./common/plan.sh
+source ./common/report.sh
+source ./common/tools.sh
+source ./common/paths.sh
+source ./transaction/ledger.sh
+source ./transaction/originals.sh
+source ./transaction/accounts.sh
+source ./transaction/folders.sh
+source ./transaction/changes.sh
+source ./transaction/journal.sh
+source ./transaction/transaction.sh
+source ./transaction/recovery.sh
+source ./transaction/hold.sh # only: update
+source ./units/files.sh
+source ./units/links.sh
+source ./units/changes.sh
+source ./units/control.sh
+source ./scripts/run.sh
+source ./first-boot/first-boot.sh
+source ./first-boot/controller.sh # only: controller
+source ./hotfix/choose.sh # only: hotfix
+source ./downloads/channel.sh # only: download
+source ./migrations/version-1.sh # only: migration
 
 # With this trap, a signal or a lost connection ends at most the tool that is running, and the rollback follows.
 # A subshell does not inherit it, so each one that must survive sets it again.
@@ -53,45 +56,44 @@ trap_signals() {
   trap : HUP INT PIPE TERM
 }
 
-# run_locked COMMAND
 run_locked() {
+  local command=$1 boot_marker=$2 withdraws=''
   trap_signals
-  [[ $1 =~ recover|undo ]] || read_records plan read_plan_record || exit 2
-  [[ $1 == boot ]] && plan[owner-name]=instance
+  [[ $command =~ recover|undo ]] || read_records plan 2 read_plan_record || exit 2
+  [[ $command == boot ]] && plan[owner-name]=instance
   [[ ${plan[owner-name]} == instance ]] && ledger_file=$state_folder/instance-ledger
-  if [[ -d $state_folder ]]; then
-    flock -w "${plan[lock-timeout]-120}" 9 || refuse "${state_folder:1}" 'another applier holds the lock' locked || exit 2
+  if [[ -d $state_folder ]] && ! flock -w "${plan[lock-timeout]-120}" 9; then
+    refuse "${state_folder:1}" 'another applier holds the lock' locked
+    exit 2
   fi
-  if [[ $run_mode == dry-run ]]; then
-    [[ -e $journal_file ]] && report pending "${journal_file:1}" 'will be rolled back first'
+  [[ $command == boot ]] || meet_old_formats # only: update
+  if [[ $command == dry-run ]]; then # only: update
+    [[ -e $state_folder/journal ]] && report pending "${state_folder:1}/journal" 'will be rolled back first'
     plan_changes want_all
     list_changes
     return $((is_refused ? 2 : 0))
   fi
   [[ -w $state_folder ]] || fail "${state_folder:1}" 'not writable'
-  case $1 in
+  case $command in # only: update
     reboot | check | confirm)
-      continue_hold "$1"
+      continue_hold "$command"
       return
       ;;
     recover) resume_hold && return ;;
-    apply)
-      [[ $is_live && -e $state_folder/held && $(running_units 'aks-bootstrap-hold-*') ]] &&
-        { refuse change 'an earlier one waits to be confirmed, or to undo itself' locked || return 2; }
-      ;;
+    apply) refuse_while_watched || return 2 ;;
   esac
   # A first boot's failure report is out of date once its journal is rolled back, or when it tries again.
-  local withdraws=''
-  [[ -e $journal_file || $run_mode == boot ]] && withdraws=1
+  [[ -e $state_folder/journal || $command == boot ]] && withdraws=1
   recover_journal || return 4
   [[ $withdraws ]] && withdraw_failure
-  case $1 in
-    apply) run_transaction want_all ;;
-    boot) first_boot ;;
+  case $command in
+    apply) run_transaction want_all ;; # only: update
+    boot) first_boot "$boot_marker" ;;
   esac && check_kubelet
 }
 
 applier_main() {
+  local command=$1 root=$2 boot_marker=$3 report code
   # Lists are split at tabs and newlines, which no path or unit name holds, and never globbed.
   IFS=$'\t\n'
   set -f -o pipefail
@@ -100,22 +102,21 @@ applier_main() {
   export LC_ALL=C
   trap_signals
   declare_maps
-  run_mode=$1 boot_marker=$3 is_live='' tab=$'\t' stage_name=.aks-bootstrap-stage unit_folder=/etc/systemd/system
-  [[ $1 =~ reboot|check|confirm|undo ]] && run_mode=apply
-  [[ ! $2 && -d /run/systemd/system ]] && is_live=1
+  run_mode=$command is_live='' tab=$'\t'
+  [[ $command =~ reboot|check|confirm|undo ]] && run_mode=apply # only: update
+  [[ ! $root && -d /run/systemd/system ]] && is_live=1
 
   # Every path from here on is relative to the root, so a journal stays valid when a root moves.
-  cd -- "${2:-/}" || exit 2
+  cd -- "${root:-/}" || exit 2
   resolve_path /var/lib/aks-bootstrap || exit 2
-  state_folder=$resolved_path
-  journal_file=$state_folder/journal scratch_file=$state_folder/scratch
-  ledger_file=$state_folder/ledger backup_folder=$state_folder/backups
-  [[ $run_mode == dry-run || -d $state_folder ]] || { make_folders "${state_folder%/*}" && mkdir -p "$state_folder"; }
+  state_folder=$REPLY ledger_file=$REPLY/ledger
+  if [[ $run_mode != dry-run && ! -d $state_folder ]]; then
+    make_folders "${state_folder%/*}" && mkdir -p "$state_folder"
+  fi
   [[ -d $state_folder ]] && exec 9<"$state_folder"
 
   # The report is held back until the end, so the work never waits on a connection.
-  local report code
-  report=$(run_locked "$1" 2>&1)
+  report=$(run_locked "$command" "$boot_marker" 2>&1)
   code=$?
   # Any other code means that the run was killed, so the node may be mixed.
   [[ $code == [023] ]] || code=4

@@ -1,4 +1,4 @@
-// What we write on a Node. docs/formats.md lists them, and applier/setup/announce.sh writes the first three too.
+// What we write on a Node. docs/formats.md lists them, and applier/scripts/setup/announce.sh writes the first three too.
 import type { Node } from "./api";
 
 export const ANNOTATIONS = {

@@ -2,7 +2,7 @@
 import { toLines } from "../core/basics/formats";
 import { dependentUnits, NODE_PATHS } from "../core/basics/node-paths";
 import { actionsOnLeaving } from "../core/plan/actions";
-import { applierInput } from "../core/plan/invocation";
+import { applierInput, migrateOnDemand } from "../core/plan/invocation";
 import type { HoldStep, RunMode } from "../core/plan/invocation";
 import { EMPTY_PLAN } from "../core/plan/plan";
 import type { Action, OwnedPlan, Plan } from "../core/plan/plan";
@@ -26,8 +26,7 @@ const RECOVERY_UNIT = toLines(
   `ExecStart=/bin/bash ${NODE_PATHS.state}/applier`,
 );
 
-async function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: Plan): Promise<Report> {
-  const input = applierInput(mode, transport.root, encodePlan(plan));
+async function send(transport: Transport, mode: RunMode | HoldStep, input: string): Promise<Report> {
   const { exitCode, stdout, stderr } = await transport.run(input, { mayReboot: mode === "reboot" || mode === "undo" });
   const report = parseReport(stdout);
   if (report) return report;
@@ -36,6 +35,11 @@ async function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: 
   throw new UnsettledError(
     `The applier's reply was lost. The change is finished or rolled back, at the latest when you run this again.\n${stderr}`.trim(),
   );
+}
+
+function runApplier(transport: Transport, mode: RunMode | HoldStep, plan: Plan): Promise<Report> {
+  const stream = encodePlan(plan);
+  return migrateOnDemand((applier) => send(transport, mode, applierInput(mode, transport.root, stream, applier)));
 }
 
 /** Reports what `apply` would change, and writes nothing. */

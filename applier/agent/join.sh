@@ -33,7 +33,8 @@ restore_config() {
   local file
   while IFS= read -rd '' file; do
     [[ -e $agent_folder/$file ]] && continue
-    { mkdir -p "$agent_folder" && (cd "$saved_config" && cp -a --parents "$file" "$agent_folder"); } || return
+    mkdir -p "$agent_folder" || return
+    (cd "$saved_config" && cp -a --parents "$file" "$agent_folder") || return
   done < <(find "$saved_config" -type f ! -name 'daemon-state.json*' -printf '%P\0')
   sync -f "$state_folder" "$agent_folder" && rm -rf "$saved_config"
 }
@@ -51,21 +52,27 @@ undo_earlier_start() {
       'Then run "pulumi up --refresh".'
   fi
   rm -rf "$saved_config.new"
-  { cp -a "$agent_folder" "$saved_config.new" && sync -f "$state_folder" && mv "$saved_config.new" "$saved_config"; } ||
+  if ! { cp -a "$agent_folder" "$saved_config.new" && sync -f "$state_folder" && mv "$saved_config.new" "$saved_config"; }; then
     fail "The agent's config could not be saved, so the host was not reset."
+  fi
   log_output "$agent_program" reset
   local code=$?
   restore_config || fail "The agent's config could not be put back after the reset."
   ((code == 0)) || fail "The agent has to start afresh, but its reset failed; see $agent_log on the host."
 }
 
+# move_marker FROM TO
+move_marker() {
+  : >"$state_folder/$2" && rm -f "$state_folder/$1" && sync -f "$state_folder"
+}
+
 start_agent() {
   local config=$agent_folder/config.json
   [[ -e $config ]] || fail "The agent's config is gone, as it is after a reset. Run \"pulumi up --refresh\"."
   install_agent
-  [[ $rejoins || -e $state_folder/joining ]] && has_leftovers && undo_earlier_start
+  if [[ $rejoins || -e $state_folder/joining ]] && has_leftovers; then undo_earlier_start; fi
   log_output "$agent_program" preflight --config "$config" || fail "The agent's preflight failed; see $agent_log on the host."
-  { : >"$state_folder/joining" && rm -f "$state_folder/joined" && sync -f "$state_folder"; } || exit
+  move_marker joined joining || exit
   log_output "$agent_program" start --config "$config" ||
     fail "The agent's start failed; see $agent_log on the host. The next \"pulumi up\" resets the host and tries again."
 }
@@ -86,9 +93,10 @@ wait_for_certificate() {
 join_host() {
   take_agent_lock
   restore_config || fail "The agent's config could not be put back after a reset."
-  [[ ! $rejoins && -e $state_folder/joined ]] && is_started && return
   if [[ $rejoins ]]; then
     start_agent
+  elif [[ -e $state_folder/joined ]] && is_started; then
+    return 0
   elif [[ -e $state_folder/joining ]]; then
     has_joined_late || start_agent
   else
@@ -96,7 +104,7 @@ join_host() {
     is_started || start_agent
   fi
   wait_for_certificate
-  : >"$state_folder/joined" && rm -f "$state_folder/joining" && sync -f "$state_folder"
+  move_marker joining joined
 }
 
 join_host </dev/null

@@ -10,7 +10,7 @@ reset_host() {
   if [[ -e $state_folder/joining ]] || has_leftovers; then
     log_output "$agent_program" reset || fail "The agent's reset failed; see $agent_log on the host."
   fi
-  rm -rf "$state_folder"/{joined,joining,agent-config,agent-config.new}
+  rm -rf "$state_folder"/{joined,joining,agent-config,agent-config.new} "$agent_log"
 }
 
 reset_host </dev/null

@@ -17,6 +17,7 @@ export interface Unwrapped {
   readonly userData: string | undefined;
 }
 
+/** Stands for this release's applier, whichever of its parts are linked. */
 export const APPLIER_DIGEST: string = sha256(APPLIER);
 
 const HAND_OVER = 'set -- boot "$1" "$marker"';
@@ -28,7 +29,7 @@ const CONTROLLER_IS_DONE = `[[ $1 || -e ${NODE_PATHS.provisionComplete} || -e /r
  * The script, as its code and its plan. A later boot ends on the third line, before bash has read the applier.
  * Where cloud-init gives no INSTANCE_ID, the script's own path holds it. `$1` is a root, which only tests give.
  */
-export function renderBootScript(stream: string, hasController: boolean, applier: string = APPLIER): BootScript {
+export function renderBootScript(stream: string, hasController: boolean, applier: string): BootScript {
   const prelude = toLines(
     "#!/bin/bash",
     `marker="${sha256(stream).slice(0, 16)} \${INSTANCE_ID:-$0}"`,

@@ -1,15 +1,16 @@
 import { decodeBase64, sha256 } from "../basics/bytes";
+import { bootApplier } from "../plan/link";
 import type { Plan, StreamFile } from "../plan/plan";
 import { deltaAsText } from "../plan/plan";
 import { decodePlan } from "../plan/stream";
 import { refuse } from "../basics/problems";
-import { splitBootScript } from "./boot-script";
+import { APPLIER_DIGEST, splitBootScript } from "./boot-script";
 import { unwrapBoothook } from "./boothook";
 import { unwrapIgnition } from "./ignition";
 
 export interface Unpacked {
   readonly format: "boothook" | "ignition";
-  /** The digest of the applier's text. */
+  /** `APPLIER_DIGEST` if the applier is this release's, and else the digest of its text. */
   readonly applier: string;
   readonly plan: Plan;
   readonly userData: string | undefined;
@@ -21,10 +22,11 @@ export function unpack(data: Buffer): Unpacked | undefined {
   const found = boothook ?? unwrapIgnition(data);
   if (found === undefined) return undefined;
   const { applier, stream } = splitBootScript(found.script);
+  const plan = decodePlan(stream);
   return {
     format: boothook === undefined ? "ignition" : "boothook",
-    applier: sha256(applier),
-    plan: decodePlan(stream),
+    applier: applier === bootApplier(plan) ? APPLIER_DIGEST : sha256(applier),
+    plan,
     userData: found.userData,
   };
 }

@@ -1,7 +1,7 @@
-import { APPLIER } from "../../applier/text";
 import { gzip, sha256 } from "../basics/bytes";
 import { usesIgnition } from "../basics/distros";
 import { MAX_CUSTOM_DATA_CHARACTERS, MIB } from "../basics/limits";
+import { bootApplier } from "../plan/link";
 import type { Plan } from "../plan/plan";
 import { bootPlan, leftToPool } from "../compile/delivery";
 import { compile } from "../compile/compile";
@@ -26,9 +26,10 @@ function estimate(text: string): number {
   return Math.ceil(((gzip(sample).length * text.length) / sample.length) * (4 / 3));
 }
 
-function refuseSize({ files, sections }: Plan, spec: Spec, size: string): never {
+function refuseSize(plan: Plan, spec: Spec, size: string): never {
+  const { files, sections } = plan;
   const parts = [
-    { name: "the applier", size: estimate(APPLIER) },
+    { name: "the applier", size: estimate(bootApplier(plan)) },
     ...Object.entries(userDataOf(spec)).flatMap(([name, text]) => (text ? { name, size: estimate(text) } : [])),
     ...files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
     ...sections.flatMap((section) =>
@@ -71,7 +72,7 @@ function wrap(script: BootScript, spec: Spec): Buffer {
 /** Packs a plan that may still lack what its pool knows, which is enough to check its size. */
 export function packCustomData(compiled: CompiledSpec): string {
   const plan = bootPlan(compiled);
-  const script = renderBootScript(encodePlan(plan), plan.controller !== undefined);
+  const script = renderBootScript(encodePlan(plan), plan.controller !== undefined, bootApplier(plan));
   const customData = wrap(script, compiled.spec).toString("base64");
   if (customData.length > MAX_CUSTOM_DATA_CHARACTERS)
     refuseSize(plan, compiled.spec, customData.length.toLocaleString("en-US"));

@@ -1,4 +1,4 @@
-// Which of a hotfix source's files a node is offered. The node makes the final choice: see applier/hotfix.sh.
+// Which of a hotfix source's files a node is offered. The node makes the final choice: see applier/hotfix/choose.sh.
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro, Distro } from "../basics/distros";
 import { isMarked } from "../basics/marks";

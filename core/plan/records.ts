@@ -1,7 +1,7 @@
-// All of a plan but its files and actions, as records of a name and a value. applier/plan.sh knows the same names.
+// All of a plan but its files and actions, as records of a name and a value. applier/common/plan.sh knows the same names.
 import { toLines } from "../basics/formats";
 import { requiredServicesOf, UNIT_STATES, unitsOf } from "./plan";
-import type { Action, Download, Plan, Requirement } from "./plan";
+import type { Download, Plan, Requirement } from "./plan";
 
 export const RECORD_NAMES = [
   "image-version",
@@ -120,38 +120,4 @@ export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" 
     announce: one("announce"),
     bootedWith: one("booted-with"),
   };
-}
-
-/** The settings that version 1 stored, by their old names. */
-const RENAMED: ReadonlyMap<string, RecordName> = new Map([
-  ["image", "image-version"],
-  ["custom", "custom-image"],
-  ["required", "hotfix-required"],
-  ["url", "url"],
-  ["query", "query"],
-  ["curlrc", "curl-config"],
-  ["seconds", "download-timeout"],
-  ["follow", "follow"],
-  ["start", "enable-in-background"],
-  ["requires", "required-service"],
-  ["controller", "controller"],
-  ["launcher", "launcher"],
-  ["check", "check"],
-  ["patience", "check-timeout"],
-  ["wait", "lock-timeout"],
-]);
-
-/** Version 1 put tabs between the items of a list, and gave a required service as `unit/template`. */
-export function upgradeSetting(oldName: string, value: string): PlanRecord[] | undefined {
-  const name = RENAMED.get(oldName);
-  const items = ["start", "requires"].includes(oldName)
-    ? value.split("\t").map((item) => item.replace(/\/.*/, ""))
-    : [value];
-  return name && items.map((item) => [name, item]);
-}
-
-/** The two settings of version 1 that are actions now. */
-export function upgradeActions(oldName: string, value: string): Action[] | undefined {
-  const kind = oldName === "restart" ? "restart" : oldName === "refresh" ? "try-restart" : undefined;
-  return kind && value.split("\t").map((subject) => ({ kind, subject }));
 }

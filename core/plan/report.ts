@@ -22,6 +22,7 @@ export const REPORT_CODES = [
   "held",
   // Why a plan is refused.
   "unreadable",
+  "old-format",
   "locked",
   "bad-folder",
   "not-a-file",

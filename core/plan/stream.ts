@@ -3,12 +3,14 @@ import { isText, sha256 } from "../basics/bytes";
 import { memoiseFor } from "../basics/memoise";
 import { refuse } from "../basics/problems";
 import { mergeActions } from "./actions";
+import { upgradeStream } from "./migrations";
 import { ACTION_KINDS, FILE_KINDS } from "./plan";
 import type { Action, DeltaStep, Plan, Section, StreamFile } from "./plan";
-import { fromRecords, RECORD_NAMES, toRecords, upgradeActions, upgradeSetting } from "./records";
+import { fromRecords, RECORD_NAMES, toRecords } from "./records";
 import type { PlanRecord } from "./records";
 
 export const STREAM_START: string = "#aks-bootstrap-plan\t";
+const STREAM_HEADER = `${STREAM_START}2\n`;
 const STREAM_END = "#end\n";
 
 /** `printf %b` prints nothing for this, and a field cannot be empty. */
@@ -83,7 +85,7 @@ function encodeSection(section: Section): string {
 
 export function encodePlan(plan: Plan): string {
   return [
-    `${STREAM_START}2\n`,
+    STREAM_HEADER,
     ...toRecords(plan).map(([name, value]) => `#${name}\t${escape(value)}\n`),
     ...mergeActions(plan.actions).map(encodeAction),
     ...plan.files.map(encodeFile),
@@ -130,15 +132,9 @@ function decodeAction(fields: readonly string[]): Action {
   return { kind, subject, isOptional: onFailure === "warn", script, paths: paths?.split("\n") };
 }
 
-function decodeRecord(version: string, name: string, value: string): PlanRecord[] {
-  const known = RECORD_NAMES.find((candidate) => candidate === name);
-  const records = version === "1" ? upgradeSetting(name, value) : known && [[known, value] as const];
-  return records ?? refuse(UNKNOWN_LINE);
-}
-
-export function decodePlan(stream: string): Plan {
-  const version = ["1", "2"].find((known) => stream.startsWith(`${STREAM_START}${known}\n`));
-  if (!version || !stream.endsWith(STREAM_END)) {
+export function decodePlan(stored: string): Plan {
+  const stream = upgradeStream(stored);
+  if (!stream.startsWith(STREAM_HEADER) || !stream.endsWith(STREAM_END)) {
     refuse("is cut short, has had its line endings changed, or is from a newer version of this package");
   }
   const files: StreamFile[] = [];
@@ -159,10 +155,7 @@ export function decodePlan(stream: string): Plan {
     } else if (name === "action") {
       actions.push(decodeAction(fields));
     } else {
-      const text = unescape(value).toString();
-      const upgraded = version === "1" && upgradeActions(name, text);
-      if (upgraded) actions.push(...upgraded);
-      else records.push(...decodeRecord(version, name, text));
+      records.push([RECORD_NAMES.find((known) => known === name) ?? refuse(UNKNOWN_LINE), unescape(value).toString()]);
     }
   }
   return { ...fromRecords(records), files, actions, sections };

@@ -1,4 +1,4 @@
-// What goes into a run command, and what comes out. applier/run-command.sh is the other end.
+// What goes into a run command, and what comes out. applier/remote/run-command.sh is the other end.
 import { randomBytes } from "node:crypto";
 import type { RunCommandInputParameter } from "@azure/arm-compute";
 import { RUN_COMMAND } from "../../applier/text";

@@ -1,15 +1,15 @@
 // A change that waits to be confirmed. Its watcher and its reboots need systemd, and are in the lab.
 import assert from "node:assert/strict";
-import { exists, MEMORY, read, scratch, STATE } from "../support/files";
+import { exists, read, STATE } from "../support/files";
 import { applyStream, streamOf } from "../support/node";
-import { EMPTY_PLAN, HELD_PLAN, Sweep } from "../support/sweep";
+import { archiveOf, EMPTY_PLAN, HELD_PLAN, Sweep, unpack } from "../support/sweep";
 
 describe("a change that is held", () => {
   let sweep: Sweep;
   before(async () => (sweep = await new Sweep().prepare()));
 
   async function held() {
-    const root = sweep.fill(scratch({}, MEMORY));
+    const root = sweep.fill();
     const { code, lines } = await applyStream(root, HELD_PLAN);
     assert.deepEqual([code, lines.some((line) => line.code === "held"), sweep.verdict(root)], [0, true, "new"]);
     return root;
@@ -38,21 +38,25 @@ describe("a change that is held", () => {
     assert.ok(exists(root, STATE, "journal"));
   });
 
-  for (const fault of ["kill", "fail"]) {
-    for (const mode of ["confirm", "undo"]) {
-      it(`is only ever confirmed whole, after a ${fault} at any step of ${mode}`, async () => {
-        const seen = new Set<string>();
-        for (let at = 1; ; at++) {
-          const root = await held();
-          const { struck, code, step } = await sweep.strike(root, HELD_PLAN, fault, at, {}, mode);
-          if (!struck) break;
-          const isConfirmed = (mode === "confirm" ? code : await confirm(root)) === 0;
-          const verdict = await sweep.assertRecovers(root, step);
-          if (code !== null || mode === "undo") assert.equal(verdict, isConfirmed ? "new" : "old", step);
-          seen.add(verdict);
-        }
-        assert.deepEqual([...seen].sort(), ["new", "old"]);
-      });
-    }
+  /** A confirm that follows a broken undo succeeds only if the undo had not begun. */
+  async function verdictAfter(mode: string, root: string, code: number | null, when: string) {
+    const isConfirmed = (mode === "confirm" ? code : await confirm(root)) === 0;
+    const verdict = await sweep.assertRecoversAs(root, when);
+    if (code !== null || mode === "undo") assert.equal(verdict, isConfirmed ? "new" : "old", when);
+    return verdict;
+  }
+
+  for (const mode of ["confirm", "undo"]) {
+    it(`is only ever confirmed whole, after a kill or a failure at any step of ${mode}`, async () => {
+      const start = archiveOf(await held());
+      const [killed, failed] = [new Map<string, string>(), new Set<string>()];
+      for (const { at, step, archive, digest } of await sweep.crashesOf(unpack(start), HELD_PLAN, mode)) {
+        if (!killed.has(digest)) killed.set(digest, await verdictAfter(mode, unpack(archive), null, `kill at ${step}`));
+        const root = unpack(start);
+        const { code } = await sweep.strike(root, HELD_PLAN, "fail", at, {}, mode);
+        failed.add(await verdictAfter(mode, root, code, `fail at ${step}`));
+      }
+      for (const verdicts of [new Set(killed.values()), failed]) assert.deepEqual([...verdicts].sort(), ["new", "old"]);
+    });
   }
 });

@@ -106,18 +106,18 @@ describe("the applier with an owner", () => {
     assert.deepEqual(foldersOf(root), ["/used"]);
   });
 
-  it("makes, rolls back and gives back 2,000 folders with paths of 1,000 bytes", async () => {
+  it("makes, rolls back and gives back 400 folders with paths of 1,000 bytes", async () => {
     const root = scratch({}, MEMORY);
     const paths = Array.from(
-      { length: 2000 },
+      { length: 400 },
       (_, index) => `${`/${"a".repeat(249)}`.repeat(3)}/${String(index).padEnd(247, "b")}/f`,
     );
     const tree = (word) => Object.fromEntries(paths.map((path) => [path, word]));
     // A command line may take a quarter of the stack, so these paths do not fit in one.
-    const env = { ...process.env, BASH_ENV: `${scratch({ limit: "ulimit -s 2048" })}/limit` };
+    const env = { ...process.env, BASH_ENV: `${scratch({ limit: "ulimit -s 1200" })}/limit` };
     const apply = async (files, more = {}) => (await applyFiles(root, files, { ...mine, ...more }, { env })).code;
     assert.deepEqual([await apply(tree("1"), checkedBy("false")), foldersOf(root)], [3, []]);
-    assert.deepEqual([await apply(tree("1")), foldersOf(root).length], [0, 2003]);
+    assert.deepEqual([await apply(tree("1")), foldersOf(root).length], [0, 403]);
     assert.deepEqual([await apply({}), foldersOf(root)], [0, []]);
   });
 });

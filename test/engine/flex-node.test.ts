@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { APPLIER } from "../../applier/text";
-import { renderCustomData } from "../../core";
 import { exists, modeOf, read, scratch, snapshot, STATE, write } from "../support/files";
-import { asFiles, bootScript } from "../support/node";
+import { asFiles } from "../support/node";
 import { until } from "../support/processes";
 import { aks, assertHidden, contract, flex, sample, TOKEN_SECRET } from "../support/specs";
 import { newKey, SshHost } from "../support/ssh-host";
@@ -48,7 +47,7 @@ describe("a FlexNode under the real engine", () => {
       for (const secret of [TOKEN_SECRET, bastion.password, ...keys]) assertHidden(stack.transcript, secret);
     });
 
-    it("previews without a connection, and is created with one, by the very applier that custom data holds", async () => {
+    it("previews without a connection, and is created with one, by the whole applier", async () => {
       assert.deepEqual([await connectionsDuring(stack.preview), await connectionsDuring(stack.up)], [0, 1]);
       assert.deepEqual(
         [read(host.root, "/etc/app.conf"), modeOf(host.root, "/etc/aks-flex-node/config.json")],
@@ -61,8 +60,7 @@ describe("a FlexNode under the real engine", () => {
       );
 
       const applierIn = (text: string) => /^set -- [^\n]*\n(.*?)^#aks-bootstrap-plan/ms.exec(text)![1];
-      const carried = ["ubuntu", "flatcar"].map((distro) => bootScript(renderCustomData({ ...sample, distro })));
-      assert.deepEqual([host.inputs[0], ...carried].map(applierIn), [APPLIER, APPLIER, APPLIER]);
+      assert.equal(applierIn(host.inputs[0]), APPLIER);
     });
 
     it("does nothing when nothing changed, even after a refresh", async () => {

@@ -1,6 +1,6 @@
 // Runs the applier inside a guest, on its real root.
 import { shellQuote } from "../../core/basics/formats";
-import { applierInput } from "../../core/plan/invocation";
+import { applierInput, migrateOnDemand } from "../../core/plan/invocation";
 import type { Tree } from "../support/files";
 import { asFiles, streamOf, withReport } from "../support/node";
 import type { Guest } from "./guest";
@@ -15,9 +15,10 @@ export const restarts = (...units: string[]) => ({
 /** In a process group of its own, which is all that an injected kill can reach. */
 export function applyOn(guest: Guest, stream: string, env = {}, mutate = (script: string) => script) {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${shellQuote(String(value))}`);
-  return withReport(
-    guest.run(`${variables.join(" ")} exec setsid -w bash -s\n${mutate(applierInput("apply", undefined, stream))}`),
-  );
+  return migrateOnDemand((applier) => {
+    const input = applierInput("apply", undefined, stream, mutate(applier));
+    return withReport(guest.run(`${variables.join(" ")} exec setsid -w bash -s\n${input}`));
+  });
 }
 
 /** Each unit as "enabled active", once systemd has no job left. One that has no file is only "inactive". */

@@ -40,10 +40,10 @@ describe("a first boot", () => {
   before(() => (repo = new Repo().fixEverything()).build());
   afterEach(Guest.stopAll);
 
-  it("under cloud-init, with provision.complete, ends in a Ready node that runs a pod; a reboot rewrites nothing", async () => {
+  it("under cloud-init, with provision.complete and kubeadm's drop-in, ends in a Ready node that runs a pod; a reboot rewrites nothing", async () => {
     const cluster = labCluster();
     const spec = repo.spec({}, { ...sample, contract: cluster.contract });
-    const guest = await cluster.guest({ ...image(), [COMPLETE]: "", ...cloudInit(spec) }).boot();
+    const guest = await cluster.guest({ ...image(), ...KUBEADM, [COMPLETE]: "", ...cloudInit(spec) }).boot();
     await assertRunsPods(guest);
     assertHidden(await guest.sh("cat /var/log/cloud-init*.log; journalctl"), TOKEN_SECRET);
     await guest.sh(
@@ -72,12 +72,6 @@ describe("a first boot", () => {
     await assertRunsPods(await guest.boot());
     await guest.sh("systemd-analyze verify --man=no --recursive-errors=no aks-bootstrap.service");
     assert.equal((await must("find", [`${guest.root}/usr`, "-type", "f", "-printf", "."])).length, usr.length);
-  });
-
-  it("on an image with kubeadm's drop-in ends in a Ready node that runs a pod, with our flags", async () => {
-    const cluster = labCluster();
-    const spec = repo.spec({}, { ...sample, contract: cluster.contract });
-    await assertRunsPods(await cluster.guest({ ...image(), ...KUBEADM, ...cloudInit(spec) }).boot());
   });
 
   it("on an image with no kubelet goes on, says what is missing, and starts one that comes later", async () => {

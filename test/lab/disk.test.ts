@@ -6,7 +6,7 @@ import { exists, read, scratch, snapshot, write } from "../support/files";
 import { applyFiles, applyStream, boot, checkedBy, ownedBy, streamOf } from "../support/node";
 import { must, run, until } from "../support/processes";
 import { sample } from "../support/specs";
-import { GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal, withoutSync } from "../support/sweep";
+import { checkStepOf, GOOD_PLAN, Sweep, UNHEALTHY_PLAN, withoutJournal, withoutSync } from "../support/sweep";
 import { applierInput } from "../../core/plan/invocation";
 import { mount } from "./guest";
 
@@ -28,20 +28,33 @@ async function ext4() {
 /** The two extremes of a cut: all that was not synced is lost, or every rename survives but no unsynced data. */
 const [LOSE_ALL, KEEP_RENAMES] = ["shutdown", "shutdown -f"];
 
+/** A cut at a step that only reads finds the disk as a cut at the next one does. */
+const FAULT_STEPS = "!(sha256sum *|stat *|sort*)";
+
+/** Until its health check, a change that will be rolled back takes the steps of one that will not. */
+async function firstStepOf(sweep: Sweep, plan: string) {
+  if (plan === GOOD_PLAN) return 1;
+  return checkStepOf((await sweep.strike(sweep.fill(), plan, "none", 0, { FAULT_STEPS })).steps);
+}
+
 async function cutPowerAtEveryStep(sweep: Sweep, plan: string, shutdown: string) {
   const { root, remount } = await ext4();
   const verdicts = new Set();
-  for (let at = 1, struck = true; struck; at++) {
+  for (let at = await firstStepOf(sweep, plan), struck = true; struck; at++) {
     for (const name of fs.readdirSync(root)) fs.rmSync(join(root, name), { recursive: true });
     sweep.fill(root);
     await remount();
-    const result = await sweep.strike(root, plan, "power", at, { FAULT_DISK: root, FAULT_SHUTDOWN: shutdown });
+    const result = await sweep.strike(root, plan, "power", at, {
+      FAULT_STEPS,
+      FAULT_DISK: root,
+      FAULT_SHUTDOWN: shutdown,
+    });
     struck = result.struck;
     // The last round cuts the power just after the applier has answered.
     if (!struck) await must("xfs_io", ["-x", "-c", shutdown, root]);
     await remount();
     const verdict = await sweep.assertRecovers(root, result.step);
-    assert.ok(struck || at > 5, "the power was never cut");
+    assert.ok(struck || verdicts.size > 0, "the power was never cut");
     if (!struck) sweep.assertExitIsTrue(root, result.code, "a cut just after the end");
     verdicts.add(verdict);
   }

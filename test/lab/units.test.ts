@@ -7,6 +7,7 @@ import { exists, read, STATE, TOP, write } from "../support/files";
 import { checkedBy, ownedBy, streamOf } from "../support/node";
 import { until } from "../support/processes";
 import { RELEASE, savedTree } from "../support/release";
+import { checkStepOf, cut } from "../support/sweep";
 import { applyOn, planOf, restarts, stateOf, UNITS } from "./applier";
 import { Guest, NO_CLOUD_INIT, service } from "./guest";
 
@@ -196,16 +197,20 @@ describe("the applier's units", () => {
       return name ?? assert.fail(`the units are mixed after ${when}: ${state.join(", ")}`);
     }
 
-    async function sweep(plan: string, fault: string, mutate = (script: string) => script) {
+    /** Until its health check, a change that will be rolled back takes the steps of one that will not. */
+    async function sweep(check: "true" | "false", fault: string, mutate = (script: string) => script) {
       const guest = await boot(HOST, "running", "stopped", "reloaded", "masked");
       const verdicts = new Set();
       await reset(guest);
-      for (let at = 1; ; at++) {
+      async function strike(at: number) {
         write(guest.root, { log: "" });
         const env = { BASH_ENV: "/faults.bash", FAULT: fault, FAULT_AT: at, FAULT_LOG: "/log", FAULT_STEPS };
-        const { code, lines } = await applyOn(guest, plan, env, mutate);
-        const step = read(guest.root, "log").split("\n")[at - 1];
-        if (!step) return { verdicts: [...verdicts].sort(), steps: read(guest.root, "log") };
+        return { ...(await applyOn(guest, change(check), env, mutate)), steps: read(guest.root, "log").split("\n") };
+      }
+      for (let at = check === "true" ? 1 : checkStepOf((await strike(0)).steps); ; at++) {
+        const { code, lines, steps } = await strike(at);
+        const step = steps[at - 1];
+        if (!step) return { verdicts: [...verdicts].sort(), steps: steps.join("\n") };
         const when = `${fault} at step ${at}, ${step}`;
         // Only the script can undo what it did, so the applier says when it failed on the old files.
         if (lines.some((line) => line.action === "warning" && line.code === "script-failed"))
@@ -221,20 +226,19 @@ describe("the applier's units", () => {
 
     for (const fault of ["kill", "fail"]) {
       it(`are all as before, or the change is whole, after a ${fault} at any step`, async () => {
-        const { verdicts, steps } = await sweep(change("true"), fault);
+        const { verdicts, steps } = await sweep("true", fault);
         assert.deepEqual(verdicts, ["new", "old"]);
         for (const verb of ["stop", "reload", "daemon-reload", "start", "restart"])
           assert.match(steps, new RegExp(`systemctl.* ${verb}\\b`));
       });
 
       it(`are all as before after a ${fault} at any step of a rollback`, async () =>
-        assert.deepEqual((await sweep(change("false"), fault)).verdicts, ["old"]));
+        assert.deepEqual((await sweep("false", fault)).verdicts, ["old"]));
     }
 
     it("have a sweep that catches a journal without them", async () => {
-      const forget = (script: string) =>
-        script.replace('print_record unit "$target" "${old_', (found) => `:${found.slice(12)}`.padStart(found.length));
-      await assert.rejects(sweep(change("true"), "kill", forget), /the units are mixed after kill/);
+      const forget = cut('print_record unit "$unit"', ":");
+      await assert.rejects(sweep("true", "kill", forget), /the units are mixed after kill/);
     });
   });
 });

@@ -28,7 +28,6 @@ install_coreutils() {
   done
 }
 
-# run_with FOLDERS BASH COREUTILS MOCHA-ARGUMENT…: fails unless the folders give that bash and those coreutils.
 mkdir -p "$cache"
 install_bash
 install_coreutils

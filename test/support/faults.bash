@@ -4,7 +4,8 @@
 #   FAULT_AT     the step to strike, from 1
 #   FAULT        kill: the whole process group; kill-self: just this subshell; fail: this step;
 #                fail-on: this step and every later one; power: stop FAULT_DISK by the xfs_io command
-#                FAULT_SHUTDOWN, and kill
+#                FAULT_SHUTDOWN, and kill; archive: strike nothing, and save before each step what a kill would
+#                leave of FAULT_ROOT, as FAULT_LOG.NUMBER
 # shellcheck shell=bash
 
 fault_step() {
@@ -14,6 +15,7 @@ fault_step() {
   [[ $* == ${FAULT_STEPS:-*} ]] || return 0
   echo "$*" >>"$FAULT_LOG"
   mapfile steps <"$FAULT_LOG"
+  [[ $FAULT != archive ]] || tar --sort=name --mtime=@0 -cf "$FAULT_LOG.${#steps[@]}" -C "$FAULT_ROOT" .
   ((${#steps[@]} == FAULT_AT)) || [[ $FAULT == fail-on && ${#steps[@]} -gt $FAULT_AT ]] || return 0
   case $FAULT in
     kill) kill -9 0 ;;

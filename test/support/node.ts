@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { renderCustomData } from "../../core";
-import { applierInput } from "../../core/plan/invocation";
+import { applierInput, migrateOnDemand } from "../../core/plan/invocation";
 import type { HoldStep, RunMode } from "../../core/plan/invocation";
 import { compile } from "../../core/compile/compile";
 import { imagePlan } from "../../core/compile/delivery";
@@ -44,9 +44,10 @@ export async function withReport(running: ReturnType<typeof run>) {
 }
 
 export function applyStream(root: string, stream: string, options: RunOptions & { mode?: RunMode | HoldStep } = {}) {
-  return withReport(
-    run("bash", ["--norc", "-s"], { input: applierInput(options.mode ?? "apply", root, stream), ...options }),
-  );
+  return migrateOnDemand((applier) => {
+    const input = applierInput(options.mode ?? "apply", root, stream, applier);
+    return withReport(run("bash", ["--norc", "-s"], { input, ...options }));
+  });
 }
 
 export const applyFiles = (root: string, tree: Tree, additions: Partial<Plan> = {}, options = {}) =>

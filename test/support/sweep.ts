@@ -1,11 +1,26 @@
 // One transaction over several folders, and what must hold however it is interrupted.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applierInput } from "../../core/plan/invocation";
-import { link, linksOf, OTHER_OWNER, ownerOf, read, scratch, snapshot, STATE, write } from "./files";
-import { applyFiles, applyStream, asFiles, checkedBy, ownedBy, streamOf } from "./node";
+import { APPLIER } from "../../applier/text";
+import { sha256 } from "../../core/basics/bytes";
+import { applierInput, migrateOnDemand } from "../../core/plan/invocation";
+import {
+  link,
+  linksOf,
+  MEMORY,
+  NOTHING_SKIPPED,
+  OTHER_OWNER,
+  ownerOf,
+  read,
+  scratch,
+  snapshot,
+  STATE,
+  write,
+} from "./files";
+import { applyFiles, applyStream, asFiles, checkedBy, ownedBy, streamOf, withReport } from "./node";
 import { run } from "./processes";
 
 const body = (word: string) => `#!/bin/bash\n${`echo ${word}\n`.repeat(700)}`;
@@ -51,19 +66,38 @@ function stateOf(root: string) {
   return { files, owners: Object.keys(files).map((path) => ownerOf(root, path)), links: linksOf(root) };
 }
 
+/** The copies of the host's own files that the applier keeps. */
+const originalsOf = (root: string) => snapshot(root + STATE, /^(?!\/originals)/);
+
+/** A folder as tar saves it, which keeps the hard links between files and their backups. */
+export function archiveOf(root: string) {
+  return execFileSync("tar", ["--sort=name", "--mtime=@0", "-cC", root, "."]);
+}
+
+export function unpack(archive: Buffer) {
+  const root = scratch({}, MEMORY);
+  execFileSync("tar", ["-xpC", root], { input: archive });
+  return root;
+}
+
 export class Sweep {
   faults = 0;
   private template = "";
   private states = {};
+  private originals = {};
+  private readonly log = join(scratch({}, MEMORY), "log");
+  /** What recovery makes of each folder that it has been run on. */
+  private readonly recovered = new Map<string, string>();
 
-  constructor(private readonly mutate = (script: string) => script) {}
+  constructor(private readonly mutate = (applier: string) => applier) {}
 
   async prepare() {
-    this.template = link(scratch(HOST), HOST_LINKS);
+    this.template = link(scratch(HOST, MEMORY), HOST_LINKS);
     await applyFiles(this.template, BEFORE, OWNER);
-    const done = this.fill(scratch());
+    const done = this.fill();
     await applyStream(done, GOOD_PLAN);
     this.states = { old: stateOf(this.template), new: stateOf(done) };
+    this.originals = { old: originalsOf(this.template), new: originalsOf(done) };
     assert.deepEqual(
       snapshot(done),
       snapshot(write(scratch(AFTER), { "/opt/b/given-back.sh": HOST["/opt/b/given-back.sh"] })),
@@ -72,7 +106,7 @@ export class Sweep {
     return this;
   }
 
-  fill(root: string) {
+  fill(root = scratch({}, MEMORY)) {
     fs.cpSync(this.template, root, { recursive: true, verbatimSymlinks: true });
     return root;
   }
@@ -84,17 +118,31 @@ export class Sweep {
 
   /** Runs a plan with a fault at step `at`. `struck` is false once the run has fewer steps. */
   async strike(root: string, stream: string, fault: string, at: number, env = {}, mode = "apply") {
-    const log = join(scratch({ log: "" }), "log");
-    const faultEnv = { BASH_ENV: join(__dirname, "faults.bash"), FAULT: fault, FAULT_AT: String(at), FAULT_LOG: log };
-    const result = await run("bash", ["--norc", "-s"], {
-      input: this.mutate(applierInput(mode, root, stream)),
-      env: { ...process.env, ...faultEnv, ...env },
-      // In a group of its own, which is all that an injected kill can reach.
-      detached: true,
+    fs.writeFileSync(this.log, "");
+    const BASH_ENV = join(__dirname, "faults.bash");
+    const result = await migrateOnDemand((applier) =>
+      withReport(
+        run("bash", ["--norc", "-s"], {
+          input: applierInput(mode, root, stream, this.mutate(applier)),
+          env: { ...process.env, BASH_ENV, FAULT: fault, FAULT_AT: String(at), FAULT_LOG: this.log, ...env },
+          // In a group of its own, which is all that an injected kill can reach.
+          detached: true,
+        }),
+      ),
+    );
+    const steps = read(this.log).split("\n").slice(0, -1);
+    if (steps[at - 1]) this.faults++;
+    return { ...result, steps, struck: Boolean(steps[at - 1]), step: `${fault} at step ${at}, ${steps[at - 1]}` };
+  }
+
+  /** Each step of a plan, with what a kill there leaves. One run gives them all. */
+  async crashesOf(root: string, stream: string, mode = "apply") {
+    const { steps } = await this.strike(root, stream, "archive", 0, { FAULT_ROOT: root }, mode);
+    assert.ok(steps.length > 3, "it took no steps");
+    return steps.map((step, index) => {
+      const archive = fs.readFileSync(`${this.log}.${index + 1}`);
+      return { at: index + 1, step, archive, digest: sha256(archive) };
     });
-    const step = read(log).split("\n")[at - 1];
-    if (step) this.faults++;
-    return { ...result, struck: Boolean(step), step: `${fault} at step ${at}, ${step}` };
   }
 
   /** At no moment may a script be empty, cut short, or not executable. */
@@ -114,22 +162,47 @@ export class Sweep {
   async assertRecovers(root: string, when: string) {
     this.assertScriptsWhole(root, when);
     const { code, output } = await run("bash", ["--norc", "-s"], {
-      input: this.mutate(applierInput("apply", root, EMPTY_PLAN)),
+      input: applierInput("apply", root, EMPTY_PLAN, this.mutate(APPLIER)),
     });
     assert.equal(code, 0, `${when}\n${output}`);
-    assert.notEqual(this.verdict(root), "mixed", `the node is mixed after ${when}`);
+    const verdict = this.verdict(root);
+    assert.notEqual(verdict, "mixed", `the node is mixed after ${when}`);
     assert.ok(!fs.existsSync(`${root}${STATE}/journal`), when);
-    return this.verdict(root);
+    assert.deepEqual(originalsOf(root), this.originals[verdict], `the originals are wrong after ${when}`);
+    return verdict;
+  }
+
+  /** Many faults leave the same folder, and recovery runs on each only once. It leaves nothing of the change behind. */
+  async assertRecoversFrom(archive: Buffer, when: string) {
+    const digest = sha256(archive);
+    if (!this.recovered.has(digest)) {
+      const root = unpack(archive);
+      this.recovered.set(digest, await this.assertRecovers(root, when));
+      const litter = Object.keys(snapshot(root, NOTHING_SKIPPED)).filter((path) => /-stage|\/backups\//.test(path));
+      assert.deepEqual(litter, [], when);
+    }
+    return this.recovered.get(digest)!;
+  }
+
+  /** The same for a folder. Its status file has the fault's message, which recovery does not read. */
+  assertRecoversAs(root: string, when: string) {
+    fs.rmSync(`${root}${STATE}/status`, { force: true });
+    return this.assertRecoversFrom(archiveOf(root), when);
   }
 }
 
-function cut(pattern: RegExp, replacement: string) {
-  return (script: string) => {
-    assert.match(script, pattern);
-    // Padded, because the applier's length is sent ahead of it.
-    return script.replace(pattern, (found) => replacement.padEnd(found.length));
+/** The number of the step that is the health check. */
+export function checkStepOf(steps: string[]) {
+  return steps.findIndex((step) => step.startsWith("timeout -k 2 60 bash")) + 1 || assert.fail("no check ran");
+}
+
+export function cut(found: string | RegExp, replacement: string) {
+  return (applier: string) => {
+    const changed = applier.replace(found, replacement);
+    assert.notEqual(changed, applier, `the applier has no ${found}`);
+    return changed;
   };
 }
 
-export const withoutJournal = cut(/mv "\$scratch_file" "\$journal_file" && sync/, "sync");
+export const withoutJournal = cut('mv "$state_folder"/{scratch,journal} && sync', "sync");
 export const withoutSync = cut(/^in_batches sync -f -- .*$/m, ":");
