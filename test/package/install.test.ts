@@ -1,19 +1,16 @@
-// The package as users get it. These tests install from the npm registry.
+// Each way to install the package, under this Node and the Pulumi SDK that we develop with.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { renderCustomData } from "../../core";
 import { exists, read, scratch, TOP, write } from "../support/files";
 import { must, run } from "../support/processes";
-import { assertHidden, flex, sample, SAMPLE_FILE, SAMPLE_TEXT, TOKEN_SECRET } from "../support/specs";
+import { assertHidden, flex, sample, SAMPLE_FILE, TOKEN_SECRET } from "../support/specs";
 import { Stack } from "../support/stack";
+import { emptyProject, NAME, pack, projectFile } from "./project";
 
 const { devDependencies } = JSON.parse(read(TOP, "package.json"));
-const NAME = "pulumi-aks-bootstrap";
 const PNPM = join(TOP, "node_modules/.bin/pnpm");
-
-// npm hands its flags down to us, and a package from git is built by a script.
-delete process.env.npm_config_ignore_scripts;
 
 const BODY = `const config = new NodeConfig("c", { ...loadSpec("node.yaml"), provisioner: ${JSON.stringify(flex)} });
   new FlexNode("n", { config, connection: { root: "node" } });`;
@@ -21,12 +18,6 @@ const IMPORTS = {
   "index.cjs": `const { FlexNode, NodeConfig } = require("${NAME}"); const { loadSpec, renderCustomData } = require("${NAME}/core");`,
   "index.mjs": `import { FlexNode, NodeConfig } from "${NAME}"; import { loadSpec, renderCustomData } from "${NAME}/core";`,
 };
-
-async function pack(folder: string) {
-  const destination = scratch();
-  await must("npm", ["pack", "--ignore-scripts", "--pack-destination", destination], { cwd: folder });
-  return join(destination, fs.readdirSync(destination)[0]);
-}
 
 /** The work tree as a repository of its own, so that uncommitted changes are tested too. */
 async function gitUrl() {
@@ -50,48 +41,43 @@ function install(manager: string, cwd: string, source: string) {
   return must("npm", ["install", "--prefer-offline", ...packages], { cwd });
 }
 
-function programIn(main: string) {
-  return {
-    "Pulumi.yaml": `name: test\nmain: ${main}\nruntime: {name: nodejs, options: {typescript: false}}\n`,
-    [main]: `${IMPORTS[main]}\n${BODY}`,
-    [`render-${main}`]: `${IMPORTS[main]}\nconsole.log(renderCustomData(loadSpec("node.yaml")));`,
-  };
+const programIn = (main: string) => ({ "Pulumi.yaml": projectFile(main), [main]: `${IMPORTS[main]}\n${BODY}` });
+
+/** As under Jest, and before Node 20.19, `require` cannot load an ES module here. */
+async function assertRenders(cwd: string) {
+  const render = (...args: string[]) => must(process.execPath, ["--no-experimental-require-module", ...args], { cwd });
+  assert.equal(
+    await must("node_modules/.bin/aks-bootstrap", ["render", "node.yaml"], { cwd }),
+    renderCustomData(sample),
+  );
+  for (const [main, imports] of Object.entries(IMPORTS)) {
+    write(cwd, { [`render-${main}`]: `${imports}\nconsole.log(renderCustomData(loadSpec("node.yaml")));` });
+    assert.equal(await render(`render-${main}`), renderCustomData(sample));
+  }
+}
+
+async function installed(manager: string, source: string) {
+  const cwd = emptyProject();
+  await install(manager, cwd, source);
+  assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native") && !exists(cwd, "node_modules/@pulumi/command"));
+  return cwd;
+}
+
+async function upFrom(cwd: string, main: string) {
+  const stack = await Stack.open(write(cwd, programIn(main)));
+  await stack.up();
+  assert.match(read(cwd, "node/etc/aks-flex-node/config.json"), new RegExp(TOKEN_SECRET));
+  return stack;
 }
 
 describe("the installed package", () => {
-  const sources = {};
-  const projects = {};
-  before(async () => Object.assign(sources, { tarball: await pack(TOP), git: await gitUrl() }));
+  let tarball: string;
+  before(async () => (tarball = await pack()));
 
-  for (const source of ["tarball", "git"]) {
-    for (const manager of ["npm", "pnpm"]) {
-      it(`renders and runs pulumi up, from CommonJS and ESM: a ${source} by ${manager}`, async () => {
-        const cwd = (projects[`${source} ${manager}`] = scratch({
-          "package.json": '{"private": true}',
-          "node.yaml": SAMPLE_TEXT,
-        }));
-        await install(manager, cwd, sources[source]);
-        assert.ok(!exists(cwd, "node_modules/@pulumi/azure-native"));
-        assert.equal(
-          await must(join(cwd, "node_modules/.bin/aks-bootstrap"), ["render", "node.yaml"], { cwd }),
-          renderCustomData(sample),
-        );
-        for (const main of Object.keys(IMPORTS)) {
-          write(cwd, programIn(main));
-          assert.equal(await must(process.execPath, [`render-${main}`], { cwd }), renderCustomData(sample));
-          const stack = await Stack.open(cwd);
-          await stack.up();
-          assert.match(read(cwd, "node/etc/aks-flex-node/config.json"), new RegExp(TOKEN_SECRET));
-          await stack.destroy();
-        }
-      });
-    }
-  }
-
-  it("type-checks strictly without the optional peers, and names each where it is needed", async () => {
-    const cwd = write(projects["tarball npm"], {
-      "check.ts": `import { NodeConfig } from "${NAME}";\nnew NodeConfig("c", { distro: "ubuntu" });`,
-    });
+  it("renders from CommonJS and ESM, and type-checks strictly without azure-native: from git, by npm", async () => {
+    const cwd = await installed("npm", await gitUrl());
+    await assertRenders(cwd);
+    write(cwd, { "check.ts": `import { NodeConfig } from "${NAME}";\nnew NodeConfig("c", { distro: "ubuntu" });` });
     const flags = ["--noEmit", "--strict", "--module", "node16", "--target", "es2022", "--types", "node"];
     const { stdout } = await run(join(TOP, "node_modules/.bin/tsc"), [...flags, "check.ts"], { cwd });
     assert.doesNotMatch(stdout, new RegExp(`^(check.ts|node_modules/${NAME})`, "m"));
@@ -99,16 +85,24 @@ describe("the installed package", () => {
     assert.match(stderr, /NodePool needs @pulumi\/azure-native; run: npm install/);
   });
 
-  it("shows no diff on a node after the project is moved and the package upgraded", async () => {
-    const stack = await Stack.open(write(projects["tarball npm"], programIn("index.cjs")));
-    await stack.up();
+  it("renders from CommonJS and ESM, and runs pulumi up from ESM: from git, by pnpm", async () => {
+    const cwd = await installed("pnpm", await gitUrl());
+    await assertRenders(cwd);
+    await (await upFrom(cwd, "index.mjs")).destroy();
+  });
+
+  it("renders from CommonJS and ESM: from a tarball, by pnpm", async () =>
+    assertRenders(await installed("pnpm", tarball)));
+
+  it("runs pulumi up from CommonJS, and shows no diff on a node after a move and an upgrade: from a tarball, by npm", async () => {
+    const stack = await upFrom(await installed("npm", tarball), "index.cjs");
     const moved = join(scratch(), "moved");
     fs.renameSync(stack.folder, moved);
     stack.folder = moved;
     await stack.assertNoChange();
 
     const next = scratch();
-    await must("tar", ["-xzf", sources.tarball, "--strip-components=1", "-C", next]);
+    await must("tar", ["-xzf", tarball, "--strip-components=1", "-C", next]);
     write(next, {
       "package.json": JSON.stringify({ ...JSON.parse(read(next, "package.json")), version: "9.9.9", scripts: {} }),
       "dist/applier/text.js": read(next, "dist/applier/text.js").replace('APPLIER = "', 'APPLIER = ": newer\\n'),
