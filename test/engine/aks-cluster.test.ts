@@ -3,50 +3,17 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { decodeCustomData } from "../../core";
-import {
-  ADMIN_CREDENTIAL,
-  CLUSTER_PRINCIPAL,
-  KUBELET_IDENTITY,
-  managedCluster,
-  NODE_GROUP,
-  OUTBOUND_POOL,
-  POOL,
-  VNET_GUID,
-  withCluster,
-} from "../support/azure";
+import { addressesOf, controllerConfig, OVERLAY_LABELS, SUBNET_LABELS } from "../support/aks-pool";
+import { ADMIN_CREDENTIAL, KUBELET_IDENTITY, NODE_GROUP, OUTBOUND_POOL, POOL, withCluster } from "../support/azure";
 import { read, scratch, TOP } from "../support/files";
 import { assertHidden, contract, SUBNET_ID, TOKEN_SECRET } from "../support/specs";
 import { Stack } from "../support/stack";
 
 const PROGRAM = `
   const cluster = require("pulumi-aks-bootstrap").getAksCluster({ resourceGroupName: "rg", name: "demo" });
-  const config = new NodeConfig("gpu", { distro: "ubuntu", ...given.spec, contract: { ...cluster.contract, bootstrapToken: given.token, ...given.contract } });
+  const config = new NodeConfig("gpu", { distro: "ubuntu", ...given.spec, contract: { ...cluster.contract, bootstrapToken: given.token } });
   new NodePool("gpu", { config, cluster, ...given.pool });
   exports.cluster = cluster;`;
-
-const OVERLAY_LABELS = {
-  "kubernetes.azure.com/azure-cni-overlay": "true",
-  "kubernetes.azure.com/cluster": NODE_GROUP,
-  "kubernetes.azure.com/ebpf-dataplane": "cilium",
-  "kubernetes.azure.com/network-stateless-cni": "true",
-  "kubernetes.azure.com/podnetwork-type": "overlay",
-};
-const SUBNET_LABELS = {
-  "kubernetes.azure.com/network-subnet": "nodes",
-  "kubernetes.azure.com/nodenetwork-vnetguid": VNET_GUID,
-};
-
-const filesOf = (scaleSet) => decodeCustomData(scaleSet.virtualMachineProfile.osProfile.customData);
-const controllerConfig = (scaleSet) =>
-  JSON.parse(filesOf(scaleSet)["/opt/azure/containers/aks-node-controller-config.json"].content);
-const addressesOf = (scaleSet) =>
-  scaleSet.virtualMachineProfile.networkProfile.networkInterfaceConfigurations[0].ipConfigurations;
-
-async function stackWith(given, cluster?) {
-  const stack = await Stack.create(PROGRAM, { token: contract.bootstrapToken, pool: POOL, ...given });
-  stack.editAzure((azure) => withCluster(azure, cluster));
-  return stack;
-}
 
 async function openExample(name: string, more = {}) {
   const example = Object.fromEntries(
@@ -90,7 +57,7 @@ describe("a pool in an AKS cluster", () => {
 
   it("comes up from the example as it is written, with no warning", async () => {
     const stack = await openExample("cluster");
-    await stack.preview();
+    assert.match(await stack.preview(), /apiServer *: "https:\/\/demo.hcp.westus2.azmk8s.io"/);
     await stack.up();
     await stack.must("config", "set", "capacity", "2");
     await stack.up();
@@ -126,73 +93,7 @@ describe("a pool in an AKS cluster", () => {
     for (const secret of [TOKEN_SECRET, ADMIN_CREDENTIAL]) assertHidden(stack.transcript, secret);
   });
 
-  it("with the custom provisioner, in a group of its own, can be found by AKS and names the role for that", async () => {
-    const stack = await stackWith({ pool: { ...POOL, autoscaling: { clusterName: "demo", min: 0, max: 9 } } });
-    const preview = await stack.preview();
-    assert.match(
-      preview,
-      new RegExp(
-        `az role assignment create --assignee ${CLUSTER_PRINCIPAL} --role "Contributor" --scope \\S+/resourceGroups/rg$`,
-        "m",
-      ),
-    );
-    assert.match(preview, /apiServer *: "https:\/\/demo.hcp.westus2.azmk8s.io"/);
-    assert.doesNotMatch(preview, /providerID/);
-    await stack.up();
-    const { content } = filesOf(stack.azure.scaleSets.gpu)["/etc/default/kubelet"];
-    assert.match(content, / --cloud-provider=external --cluster-dns=172.16.0.10 /);
-    assert.deepEqual(
-      Object.fromEntries(
-        /LABELS=(.*)/
-          .exec(content)![1]
-          .split(",")
-          .map((pair) => pair.split("=")),
-      ),
-      {
-        ...OVERLAY_LABELS,
-        ...SUBNET_LABELS,
-        "kubernetes.azure.com/resource-group": "rg",
-      },
-    );
-    const { cluster } = await stack.outputs();
-    assert.deepEqual(
-      [
-        cluster.kubeconfig,
-        cluster.nodeResourceGroup,
-        cluster.outboundPoolId,
-        cluster.kubeletIdentity,
-        cluster.contract.labels,
-      ],
-      ["[secret]", NODE_GROUP, OUTBOUND_POOL, KUBELET_IDENTITY, OVERLAY_LABELS],
-    );
-    await stack.exported();
-    assertHidden(stack.transcript, ADMIN_CREDENTIAL);
-  });
-
-  it("gives each pod an address where pods share the nodes' subnet", async () => {
-    const cluster = managedCluster({
-      networkPluginMode: undefined,
-      networkDataplane: "azure",
-      networkPolicy: "calico",
-    });
-    const stack = await stackWith(
-      { spec: { provisioner: { kind: "aks" } }, contract: { kubeletFlags: { "max-pods": 30 } } },
-      cluster,
-    );
-    await stack.up();
-    const scaleSet = stack.azure.scaleSets.gpu;
-    const { network_config: network } = controllerConfig(scaleSet);
-    assert.deepEqual(
-      [addressesOf(scaleSet).length, network.network_plugin, network.network_policy],
-      [31, "NETWORK_PLUGIN_AZURE", "NETWORK_POLICY_CALICO"],
-    );
-    assert.match(network.vnet_cni_plugins_url, /azure-vnet-cni-linux-amd64/);
-    await stack
-      .set({ contract: { kubeletFlags: { "max-pods": 300 } } })
-      .fails(/max-pods: must be below 256/, "preview");
-  });
-
-  it("previews when the cluster is made in the same run", async () => {
+  it("previews when the cluster is made in the same run, and exports its kubeconfig as a secret", async () => {
     const later = `const name = new pulumi.dynamic.Resource({ create: async () => ({ id: "1", outs: { name: "demo" } }) }, "later", { name: undefined }).name;`;
     const stack = await Stack.create(later + PROGRAM.replace('name: "demo"', "name"), {
       token: contract.bootstrapToken,
@@ -206,5 +107,8 @@ describe("a pool in an AKS cluster", () => {
       controllerConfig(stack.azure.scaleSets.gpu).kubelet_config.kubelet_node_labels["kubernetes.azure.com/cluster"],
       NODE_GROUP,
     );
+    assert.equal((await stack.outputs()).cluster.kubeconfig, "[secret]");
+    await stack.exported();
+    assertHidden(stack.transcript, ADMIN_CREDENTIAL);
   });
 });

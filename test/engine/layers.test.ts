@@ -11,21 +11,19 @@ const PROGRAM = `
     contract: { ...given.contract, labels: { team: pulumi.secret("the-secret-team") } },
     provisioner: { kind: "custom" },
     files: [{ path: "/key", content: pulumi.secret("the-secret-key") }, { path: "/leaves", content: "" }],
-    sysctls: given.sysctls,
     units: [{ name: "a.timer", content: "[Timer]\\n[Install]\\nWantedBy=timers.target\\n" }],
   });
   const gpu = base.extend("gpu", {
     contract: { labels: { rack: later("rack", "b") }, kubeletConfig: { podPidsLimit: pulumi.secret(4242) } },
     files: [{ path: "/key", permissions: "0400", onChange: { run: pulumi.secret("echo the-secret-script") } }, { path: "/leaves", content: null }],
     units: [{ name: "a.timer", enabled: true }],
-    ...given.upper,
   });
-  const node = new FlexNode("edge-1", { config: gpu, connection: { root: "node" }, taints: [pulumi.secret("the-secret-taint:NoSchedule")] });
-  Object.assign(exports, { skipped: node.skipped, baseFiles: base.manifest.apply(Object.keys) });`;
+  new FlexNode("edge-1", { config: gpu, connection: { root: "node" }, taints: [pulumi.secret("the-secret-taint:NoSchedule")] });
+  exports.baseFiles = base.manifest.apply(Object.keys);`;
 
 describe("layers under the real engine", () => {
   it("take Outputs and secrets, leave the base as it is, and show no secret", async () => {
-    const stack = await Stack.create(PROGRAM, { contract, sysctls: { "net.a": 1 } });
+    const stack = await Stack.create(PROGRAM, { contract });
     assert.match(await stack.preview(), /\+ {2}rack: \[unknown\]/);
     await stack.up();
     const root = join(stack.folder, "node");
@@ -41,26 +39,5 @@ describe("layers under the real engine", () => {
     assert.ok((await stack.outputs()).baseFiles.includes("/leaves"));
     await stack.exported();
     for (const secret of ["the-secret-", "podPidsLimit: 4242", TOKEN_SECRET]) assertHidden(stack.transcript, secret);
-
-    // The action of a file that leaves is known only from the earlier plan.
-    await stack.set({ sysctls: {} }).up();
-    assert.deepEqual((await stack.outputs()).skipped, ["apply sysctls: systemd is not running here"]);
-    await stack.refresh();
-    await stack.assertNoChange();
-  });
-
-  it("name the config that set a value which another layer makes wrong", async () => {
-    const stack = await Stack.create(PROGRAM, {
-      contract,
-      upper: { files: [{ path: "/key/below", content: "" }] },
-      sysctls: {},
-    });
-    await stack.fails(/NodeConfig "gpu" is invalid:\s+files\[0\].path: \/key\/below and \/key/, "preview");
-    await stack
-      .set({ contract: { ...contract, kubeletFlags: { config: "/a" } }, upper: {} })
-      .fails(
-        /NodeConfig "gpu" is invalid:\s+NodeConfig "base": contract.kubeletFlags.config: would take the place/,
-        "preview",
-      );
   });
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { read } from "../support/files";
+import { read, scratch } from "../support/files";
 import { flex, withContract } from "../support/specs";
-import { Stack } from "../support/stack";
+import { DirectStack } from "../support/direct-stack";
 
 const PROGRAM = `
   for (const [name, { spec, ...fleet }] of Object.entries(given.fleets))
@@ -9,42 +9,43 @@ const PROGRAM = `
 
 const base = { ...withContract({ kubeletFlags: {} }), nspawn: undefined };
 const FLEX = { ...base, provisioner: flex };
-const host = (root: string, more = {}) => ({ connection: { root }, ...more });
+const host = (more = {}) => ({ connection: { root: scratch() }, ...more });
 
 describe("what one host adds to its config", () => {
   it("names its Node for the agent or for kubelet, and takes a label out", async () => {
-    const stack = await Stack.create(PROGRAM, {
+    const [a, b] = [host({ nodeName: "edge-1", labels: { team: null } }), host({ nodeName: "edge-2" })];
+    const stack = await DirectStack.create(PROGRAM, {
       fleets: {
-        flex: { spec: FLEX, hosts: { a: host("a", { nodeName: "edge-1", labels: { team: null } }) } },
-        custom: { spec: { ...base, provisioner: { kind: "custom" } }, hosts: { b: host("b", { nodeName: "edge-2" }) } },
+        flex: { spec: FLEX, hosts: { a } },
+        custom: { spec: { ...base, provisioner: { kind: "custom" } }, hosts: { b } },
       },
     });
     await stack.up();
-    const { agent, node } = JSON.parse(read(stack.folder, "a/etc/aks-flex-node/config.json"));
+    const { agent, node } = JSON.parse(read(a.connection.root, "etc/aks-flex-node/config.json"));
     assert.deepEqual([agent, Object.keys(node.labels)], [{ nodeName: "edge-1" }, ["example.com/accelerator"]]);
-    assert.match(read(stack.folder, "b/etc/default/kubelet"), / --hostname-override=edge-2 /);
+    assert.match(read(b.connection.root, "etc/default/kubelet"), / --hostname-override=edge-2 /);
   });
 
   it("is refused with a name that no Node can have, or that two hosts share", async () => {
     const withHosts = (hosts) => ({ fleets: { flex: { spec: FLEX, hosts } } });
-    const stack = await Stack.create(PROGRAM, withHosts({ a: host("a", { nodeName: "Edge_1" }) }));
+    const stack = await DirectStack.create(PROGRAM, withHosts({ a: host({ nodeName: "Edge_1" }) }));
     await stack.fails(/nodeName: must be lower-case/, "preview");
     await stack
-      .set(withHosts({ a: host("a", { nodeName: "edge" }), b: host("b", { nodeName: "edge" }) }))
+      .set(withHosts({ a: host({ nodeName: "edge" }), b: host({ nodeName: "edge" }) }))
       .fails(/hosts.b.nodeName: is also the nodeName of a/, "preview");
   });
 
   it("warns of what will not have the effect that it seems to, and of a config's faults only once", async () => {
     const onAks = withContract({ apiServer: "demo.hcp.westus2.azmk8s.io" });
-    const stack = await Stack.create(PROGRAM, {
+    const stack = await DirectStack.create(PROGRAM, {
       fleets: {
         flex: {
           spec: { ...withContract({}), provisioner: flex },
           restart: ["kubelet.service"],
-          hosts: { a: host("a", { labels: { "kubernetes.azure.com/mode": "user" } }) },
+          hosts: { a: host({ labels: { "kubernetes.azure.com/mode": "user" } }) },
         },
-        custom: { spec: { ...onAks, provisioner: { kind: "custom" } }, hosts: { b: host("b") } },
-        plain: { spec: { distro: "ubuntu" }, hosts: { c: host("c", { nodeName: "c" }) } },
+        custom: { spec: { ...onAks, provisioner: { kind: "custom" } }, hosts: { b: host() } },
+        plain: { spec: { distro: "ubuntu" }, hosts: { c: host({ nodeName: "c" }) } },
       },
     });
     const preview = await stack.preview();
