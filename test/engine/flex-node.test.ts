@@ -42,8 +42,7 @@ describe("a FlexNode under the real engine", () => {
       );
       write(host.root, { "/etc/app.conf": "edited" });
       fs.chmodSync(`${host.root}/etc/aks-flex-node/config.json`, 0o644);
-      await stack.refresh();
-      assert.equal((await stack.set({ spec: FIRST_SPEC }).preview()).match(/differs on the host/g)?.length, 2);
+      assert.equal((await stack.refresh()).match(/\S+: differs on the host/g)?.length, 2);
     });
 
     it("stores what a lost reply leaves, and is not replaced for a new key, user, bastion or address", async () => {
@@ -96,6 +95,12 @@ describe("a FlexNode under the real engine", () => {
     const keyLines = key.split("\n").filter((line) => /^[^-]{20}/.test(line));
     for (const secret of ["the-client-secret", "the-check-password", ...keyLines])
       assertHidden(stack.transcript, secret);
+  });
+
+  it("prints the message of an invalid spec alone", async () => {
+    const stack = await Stack.create(PROGRAM, { spec: { distro: "gentoo" }, connection: { root: "node" } });
+    const output = await stack.fails(/error: NodeConfig "edge" is invalid:\s+distro: /, "preview");
+    assert.doesNotMatch(output, /error serializing property|\n +at /);
   });
 
   it("previews with an unknown address and an unknown CA", async () => {

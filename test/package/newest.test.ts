@@ -43,6 +43,12 @@ describe("the installed package under Node 24, with the newest Pulumi SDK", () =
   const withNode24 = (env) => ({ ...env, PATH: [bin, env.PATH].join(delimiter) });
   const options = () => ({ cwd, env: withNode24(process.env) });
 
+  async function stackOf(program: string) {
+    const stack = await Stack.open(write(cwd, { "Pulumi.yaml": projectFile("index.mjs"), "index.mjs": program }));
+    stack.env = withNode24(stack.env);
+    return stack;
+  }
+
   before(async () => {
     [bin, cwd] = [await installNode24(), emptyProject()];
     const clients = Object.entries(CLIENTS).map(([name, major]) => `${name}@${major}`);
@@ -75,11 +81,9 @@ describe("the installed package under Node 24, with the newest Pulumi SDK", () =
   });
 
   it("comes up with a provider's warning, previews an unknown value with its impact, and is destroyed", async () => {
-    write(cwd, { "Pulumi.yaml": projectFile("index.mjs"), "index.mjs": PROGRAM, "node/private": ["theirs", 0o600] });
-    const root = join(cwd, "node");
+    const root = join(write(cwd, { "node/private": ["theirs", 0o600] }), "node");
     const originals = snapshot(root);
-    const stack = await Stack.open(cwd);
-    stack.env = withNode24(stack.env);
+    const stack = await stackOf(PROGRAM);
     assert.match(await stack.up(), /warning: .*\/private/);
     assert.match(read(root, "etc/aks-flex-node/config.json"), new RegExp(TOKEN_SECRET));
 
@@ -92,5 +96,11 @@ describe("the installed package under Node 24, with the newest Pulumi SDK", () =
     await stack.destroy();
     assert.deepEqual(snapshot(root), originals);
     assertHidden(stack.transcript, TOKEN_SECRET);
+  });
+
+  it("prints the message of an invalid spec alone", async () => {
+    const stack = await stackOf(PROGRAM.replace('"/private"', '"relative"'));
+    const output = await stack.fails(/error: NodeConfig "c" is invalid:\s+files\[1\].path: /, "preview");
+    assert.doesNotMatch(output, /error serializing property|\n +at /);
   });
 });
