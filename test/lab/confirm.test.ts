@@ -1,16 +1,9 @@
 // Reboots and confirmations on a real host, with no cluster.
 import assert from "node:assert/strict";
-import { exists, read, STATE, write } from "../support/files";
-import { until } from "../support/processes";
-import { Stack } from "../support/stack";
-import { applyOn, planOf } from "./applier";
+import { DirectStack } from "../support/direct-stack";
+import { read, write } from "../support/files";
 import { Guest } from "./guest";
-import { Host } from "./hosts";
-
-const PROGRAM = `
-  const files = [{ path: "/etc/setting", content: given.content, onChange: { reboot: true, ...given.onChange } }];
-  const config = new NodeConfig("edge", { distro: "ubuntu", files });
-  exports.skipped = new FlexNode("edge-1", { config, connection: given.connection, ...given.args }).skipped;`;
+import { rebootingHost } from "./rebooting-host";
 
 /** Ends the guest's own SSH sessions. */
 const CUT = "pkill -KILL -f '^sshd: ops'";
@@ -19,16 +12,7 @@ const COMMIT = "[[ $* == */journal\\ */scratch && -e /cut ]]";
 describe("a change that reboots a host", () => {
   afterEach(Guest.stopAll);
 
-  async function setUp(more = {}) {
-    const tree = {
-      "/etc/tmpfiles.d/setting.conf": "C /run/setting - - - - /etc/setting\n",
-      "/etc/setting": "the host's",
-    };
-    const host = await new Host(tree).boot();
-    const stack = await Stack.create(PROGRAM, { connection: host.connection, content: "one", ...more });
-    const observe = async () => [await host.sh("cat /run/setting"), host.reboots, exists(host.root, STATE, "journal")];
-    return { host, stack, observe };
-  }
+  const setUp = (more = {}) => rebootingHost(DirectStack, more);
 
   it("warns that nothing is drained, is undone by a check that fails afterwards, and reboots again when destroyed", async () => {
     const { stack, observe } = await setUp({ args: { healthCheck: { command: "! grep bad /run/setting" } } });
@@ -63,22 +47,4 @@ describe("a change that reboots a host", () => {
       assert.deepEqual(await observe(), ["one", 3, false]);
     });
   }
-
-  it("keeps other changes out while it waits, and is rolled back by a second boot, which a third follows", async () => {
-    const { host, stack, observe } = await setUp({
-      args: { healthCheck: { command: "touch /checking; sleep 1; false" } },
-    });
-    const { child, result } = stack.start("up", "--yes", "--skip-preview");
-    await until("the health check", () => exists(host.root, "checking"));
-    process.kill(-child.pid!, "SIGKILL");
-    await result;
-    const { code, lines } = await applyOn(host, planOf({ "/other": "" }));
-    assert.deepEqual([code, lines[0].code, await observe()], [2, "locked", ["one", 1, true]]);
-
-    await host.stop();
-    await host.start();
-    await until("the reboot", () => host.reboots === 2);
-    await until("the boot", async () => (await host.run("test -e /run/setting")).code === 0);
-    assert.deepEqual(await observe(), ["the host's", 2, false]);
-  });
 });

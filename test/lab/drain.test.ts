@@ -5,8 +5,8 @@ import { drain } from "../../cluster/drain";
 import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
 import { accessOf } from "../../core/cluster/access";
-import { exists, scratch, STATE } from "../support/files";
 import { DirectStack } from "../support/direct-stack";
+import { exists, scratch, STATE } from "../support/files";
 import { DEPLOYMENT, IMAGE } from "./cluster";
 import { ControlPlane } from "./control-plane";
 

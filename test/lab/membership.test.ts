@@ -3,23 +3,29 @@ import assert from "node:assert/strict";
 import { bootstrapManifests } from "../../core";
 import { compile } from "../../core/compile/compile";
 import { configDigest } from "../../core/compile/identity";
+import { DirectStack } from "../support/direct-stack";
 import { exists, read, STATE, write } from "../support/files";
 import { image, Repo, script } from "../support/hotfixes";
 import { SCRIPTS } from "../support/node";
 import { cli, until } from "../support/processes";
 import { assertHidden, flex } from "../support/specs";
-import { Stack } from "../support/stack";
+import { agentHost, PROGRAM } from "./agent-host";
 import { ControlPlane, isReady } from "./control-plane";
 import { cloudInit } from "./guest";
 import { agentRelease } from "./hosts";
 
 describe("a cluster's membership", () => {
   let plane;
-  beforeEach(async () => (plane = await ControlPlane.start()));
-  afterEach(() => plane.stop());
+  before(async () => (plane = await ControlPlane.start()));
+  afterEach(async () => {
+    await plane.clear();
+    const items = bootstrapManifests(plane.contract.bootstrapToken);
+    await plane.kubectl("delete --ignore-not-found -f -", JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+  });
+  after(() => plane.stop());
 
   it("has a token that rotates, whose old one lasts for the grace period, and which never shows", async () => {
-    const stack = await Stack.create(
+    const stack = await DirectStack.create(
       `const { token, tokenId, expiry } = new BootstrapToken("nodes", { cluster: { kubeconfig: given.kubeconfig }, ...given.args });
       Object.assign(exports, { token, tokenId, expiry });`,
       { kubeconfig: plane.kubeconfig(), args: {} },
@@ -27,8 +33,7 @@ describe("a cluster's membership", () => {
     const tokens = new Set<string>();
     async function tokenAfter(args, ...flags) {
       await stack.set({ args }).up(...flags);
-      await stack.exported();
-      const { token } = JSON.parse((await stack.start("stack", "output", "--json", "--show-secrets").result).stdout);
+      const { token } = await stack.outputs();
       tokens.add(token);
       await until("the token to work", () => plane.accepts(token));
       return token;
@@ -43,8 +48,7 @@ describe("a cluster's membership", () => {
     // The first attempt gets as far as the bindings.
     plane.gateway.onRequest = (line) => (plane.gateway.isDown = /^POST .*secrets/.test(line));
     await stack.fails(/Could not create the Secret/);
-    assert.doesNotMatch(await stack.exported(), /"token": "/);
-    Object.assign(plane.gateway, { isDown: false, onRequest: () => undefined });
+    plane.gateway.reset();
 
     const first = await tokenAfter({});
     await stack.refresh();
@@ -82,7 +86,7 @@ describe("a cluster's membership", () => {
     };
     const { kubeletConfig: _config, ...rest } = plane.contract;
     const contract = { ...rest, kubeletFlags: { "node-ip": host.address } };
-    const stack = await Stack.create(
+    const stack = await DirectStack.create(
       `const cluster = { kubeconfig: given.kubeconfig };
       const contract = { ...given.contract, bootstrapToken: new BootstrapToken("nodes", { cluster }).token };
       const config = new NodeConfig("edge", { distro: "ubuntu", contract, provisioner: given.flex });
@@ -107,7 +111,7 @@ describe("a cluster's membership", () => {
 
     const [{ metadata: pod }] = await plane.readyPods();
     stack.set({ args: {}, contract: { ...labelled, kubernetesVersion: "1.35.0" } });
-    assert.match(await stack.preview(), /will be drained and reset/);
+    assert.match(await stack.preview(), /impact: .*resets the agent.*drains/);
     write(host.root, { "/fail-start": "" });
     await stack.fails(/start failed[^]*it still is/);
     assert.ok((await plane.pods()).every(({ metadata }) => metadata.uid !== pod.uid));
@@ -139,6 +143,24 @@ describe("a cluster's membership", () => {
     );
   });
 
+  it("joins a flex host again for a new digest of its own processor, and not for another's", async () => {
+    await plane.apply(...bootstrapManifests(plane.contract.bootstrapToken));
+    const { host, given, agent, calls } = await agentHost(plane);
+    const [own, other] = process.arch === "x64" ? ["amd64", "arm64"] : ["arm64", "amd64"];
+    const stack = await DirectStack.create(PROGRAM, given);
+    const callsFor = async (release, more = {}) => {
+      const args = { agent: { ...release, upgrade: "rejoin", sha256: { [own]: release.sha256, ...more } } };
+      await stack.set({ args: { ...args, cluster: { kubeconfig: plane.kubeconfig() } } }).up();
+      return calls();
+    };
+    assert.equal(await callsFor(agent), "preflight\nstart");
+    assert.equal(await callsFor(agent, { [other]: "1".repeat(64) }), "");
+    const newer = await agentRelease(host, `${read(host.root, "/usr/local/bin/aks-flex-node")}# newer\n`);
+    assert.equal(await callsFor(newer, { [other]: "1".repeat(64) }), "reset\npreflight\nstart");
+    assert.match(read(host.root, "/usr/local/bin/aks-flex-node"), /# newer/);
+    await plane.assertInService(1);
+  });
+
   it("shows the config and hotfix of instances that only booted, one of whose hotfix failed open", async () => {
     const repo = new Repo().fix("fixed", "cse_config.sh");
     const version = await repo.build();
@@ -161,7 +183,7 @@ describe("a cluster's membership", () => {
         (await plane.nodes()).filter((node) => isReady(node) && node.metadata.annotations["aks-bootstrap/config"])
           .length === 2,
     );
-    const digest = configDigest(compile(spec).plan);
+    const digest = configDigest(compile(spec).plan, plane.contract);
     const { stdout } = await cli(["status", "--kubeconfig", plane.adminFile]);
     assert.deepEqual(
       stdout

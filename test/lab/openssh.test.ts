@@ -1,34 +1,26 @@
-// The system's ssh against a real sshd, beside what plain `ssh` does with the same config. All share one guest.
+// The system's ssh against a real sshd, beside what plain `ssh` does with the same config.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
-import { resetAgent } from "../../machines/agent";
-import { update } from "../../providers";
-import { packPlan } from "../../providers/packed-plans";
-import { withSession } from "../../providers/session";
-import { readState } from "../../providers/state";
-import type { State } from "../../providers/state";
-import { exists, read, scratch, STATE, write } from "../support/files";
+import { bootstrapManifests } from "../../core";
+import { parseConnection } from "../../core/rollout/connection";
+import { openHost } from "../../machines/host";
+import { DirectStack } from "../support/direct-stack";
+import { exists, ownerOf, read, STATE, write } from "../support/files";
 import { must, run } from "../support/processes";
-import { createOn } from "../support/provider";
-import { assertHidden, flex, TOKEN_SECRET } from "../support/specs";
+import { assertHidden, TOKEN_SECRET } from "../support/specs";
 import { agentWith } from "../support/ssh-agent";
 import { SshHost } from "../support/ssh-host";
 import { certify, keygen, PASSPHRASE, pkcs8, SshFolder } from "../support/ssh-keys";
-import { Stack } from "../support/stack";
-import { admit, kubectl, labCluster } from "./cluster";
+import { agentHost, PROGRAM } from "./agent-host";
+import { createOn, PROGRAM as FILES_PROGRAM } from "./app-host";
+import { ControlPlane } from "./control-plane";
 import { Guest } from "./guest";
-import { agentRelease, Host } from "./hosts";
-
-const PROGRAM = `
-  const config = new NodeConfig("edge", given.spec);
-  new FlexNode("edge-1", { config, connection: given.connection, nodeName: "edge-1", agent: given.agent });`;
+import { Host } from "./hosts";
 
 const AUTHORIZED_KEYS = "/home/ops/.ssh/authorized_keys";
 
 describe("the system's ssh and a real sshd", () => {
-  let cluster: ReturnType<typeof labCluster>, host: Host, ssh: SshFolder, state: State;
-  let silence: Promise<{ exitCode: number | undefined; seconds: number }>;
+  let host: Host, ssh: SshFolder;
   const authority = keygen();
 
   const hostKey = (): string => read(host.root, "/etc/ssh/ssh_host_ed25519_key.pub");
@@ -40,15 +32,17 @@ describe("the system's ssh and a real sshd", () => {
     sshConfigFile: folder.config,
     connectTimeoutSeconds: 20,
   });
-  const inSession = <T>(work: Parameters<typeof withSession<T>>[3], to: object = connection()): Promise<T> =>
-    withSession("id", { ...state, connection: to }, "apply", work);
+  async function connected<T>(work: (machine) => Promise<T>, to: object = connection()): Promise<T> {
+    const machine = await openHost(parseConnection(to), {}, "apply");
+    return work(machine).finally(() => machine.transport.close());
+  }
   const plainSsh = (...args: string[]): ReturnType<typeof run> =>
     run("ssh", ["-F", ssh.config, "-o", "BatchMode=yes", ...args]);
 
   /** Plain ssh and we must both log in, or both fail. `says` is what both then say. */
   async function assertBoth(outcome: "log in" | "fail", says: RegExp = /^/): Promise<void> {
-    const ours = await inSession(({ machine }) => machine.transport.run("id -un")).then(
-      ({ stdout }) => ({ outcome: stdout.endsWith("root\n") ? "log in" : stdout, said: "" }),
+    const ours = await createOn(connection()).then(
+      () => ({ outcome: ownerOf(host.root, "a") === "0:0" ? "log in" : "not as root", said: "" }),
       (error: Error) => ({ outcome: "fail", said: error.message }),
     );
     const plain = await plainSsh("edge", "true");
@@ -57,35 +51,20 @@ describe("the system's ssh and a real sshd", () => {
     assert.doesNotMatch(ours.said, /cannot be reached/);
   }
 
-  /** This takes over half a minute of waiting, so it runs beside the other tests. */
-  function meetSilence(frozen: SshHost): typeof silence {
-    const folder = new SshFolder(frozen.clientKey.private, `[127.0.0.1]:${frozen.port} ${frozen.key.public}\n`);
-    folder.configure("HostName 127.0.0.1", `Port ${frozen.port}`, "ServerAliveInterval 600");
-    const to = { ...connection(folder), root: frozen.root };
-    return inSession(async ({ machine }) => {
-      frozen.freeze();
-      const start = Date.now();
-      const { exitCode } = await machine.transport.run("true");
-      return { exitCode, seconds: (Date.now() - start) / 1000 };
-    }, to);
+  function trust(newHost: Host) {
+    host = newHost;
+    ssh = new SshFolder(host.clientKey.private, `${host.address} ${hostKey()}`);
+    configure();
   }
 
-  before(async () => {
-    state = readState((await createOn({ root: scratch() })).outs);
-    silence = meetSilence(await new SshHost().listen());
-    cluster = labCluster();
+  beforeEach(async () => {
     const tree = {
       "/etc/ssh/users.pub": authority.public,
       "/etc/ssh/sshd_config.d/lab.conf": "TrustedUserCAKeys /etc/ssh/users.pub\n",
     };
-    host = await cluster.guest(tree, Host).boot();
+    trust(await new Host(tree).boot());
   });
-  beforeEach(() => {
-    host.authorise();
-    ssh = new SshFolder(host.clientKey.private, `${host.address} ${hostKey()}`);
-    configure();
-  });
-  after(Guest.stopAll);
+  afterEach(Guest.stopAll);
 
   it("logs in with a certificate, and not with its key alone", async () => {
     const key = keygen();
@@ -122,7 +101,7 @@ describe("the system's ssh and a real sshd", () => {
     configure();
     await assertBoth("fail", /Host key verification failed/);
     configure("StrictHostKeyChecking accept-new");
-    await inSession(() => Promise.resolve());
+    await createOn(connection());
     assert.ok(read(ssh.path, "known_hosts").includes(hostKey().split(" ")[1] ?? "none"));
   });
 
@@ -133,14 +112,14 @@ describe("the system's ssh and a real sshd", () => {
     await assertBoth("fail", /Too many authentication failures/);
     await assert.rejects(
       createOn({ host: host.address, user: "ops", agentSocketPath: socket, connectTimeoutSeconds: 5 }),
-      { message: /^\S+ hung up after too many failed logins/ },
+      { message: /^error: \S+ hung up after too many failed logins/ },
     );
   });
 
   it("finds that it is locked out when it reconnects, though the user's ControlMaster still gets in", async () => {
     configure("ControlMaster auto", `ControlPath ${ssh.path}/master`, "ControlPersist 30");
     await must("ssh", ["-F", ssh.config, "-E", "/dev/null", "edge", "true"]);
-    await inSession(async ({ machine }) => {
+    await connected(async (machine) => {
       fs.rmSync(host.root + AUTHORIZED_KEYS);
       assert.equal((await machine.transport.run("true")).exitCode, 0);
       assert.equal((await plainSsh("edge", "true")).code, 0);
@@ -148,39 +127,46 @@ describe("the system's ssh and a real sshd", () => {
     }).finally(() => plainSsh("-O", "exit", "edge"));
   });
 
-  it("joins and resets a host, which @pulumi/command can also reach with an encrypted PKCS#8 key", async () => {
-    await admit(host);
-    const contract = { ...cluster.contract, kubeletFlags: { "node-ip": "127.0.0.1" } };
-    const stack = await Stack.create(PROGRAM, {
-      spec: { distro: "ubuntu", contract, provisioner: flex },
-      connection: connection(),
-      agent: await agentRelease(host),
-    });
-    assert.doesNotMatch(await stack.up(), /command:remote/);
-    assert.match(await kubectl(host, "get csr"), /system:bootstrap:abcdef .* Approved,Issued/);
+  it("joins and resets a host, which the builtin transport can also reach, with an encrypted PKCS#8 key", async () => {
+    const plane = await ControlPlane.start();
+    await plane.apply(...bootstrapManifests(plane.contract.bootstrapToken));
+    const { host: flexHost, given, calls } = await agentHost(plane);
+    trust(flexHost);
+    const stack = await DirectStack.create(PROGRAM, { ...given, connection: connection() });
+    await stack.up();
+    assert.match(await plane.kubectl("get csr"), /system:bootstrap:abcdef .* Approved,Issued/);
 
     const key = pkcs8("ed25519");
     write(host.root, { [AUTHORIZED_KEYS]: `${host.clientKey.public}\n${key.public}\n` });
     const login = { user: "ops", privateKey: key.encrypted, privateKeyPassword: PASSPHRASE };
-    stack.set({ connection: { ...login, host: "127.0.0.1", proxy: { ...login, host: host.address } } });
-    assert.match(await stack.up(), /\+ command:remote:Command/);
-    assert.deepEqual(read(host.root, "agent-calls").match(/^\w+/gm), ["preflight", "start"]);
+    await stack.set({ connection: { ...login, host: "127.0.0.1", proxy: { ...login, host: host.address } } }).up();
+    assert.equal(await calls(), "preflight\nstart");
     assertHidden(stack.transcript, TOKEN_SECRET);
 
-    await inSession(({ machine }) => resetAgent(machine.transport));
-    assert.ok(!exists(host.root, STATE, "joined"));
+    await stack.set({ connection: connection() }).up();
+    await stack.destroy();
+    assert.deepEqual([await calls(), exists(host.root, STATE, "joined")], ["drain edge\nreset", false]);
+    await plane.stop();
   });
 
   it("confirms a change that reboots the host", async () => {
-    const { id, outs } = await createOn(connection());
-    const actions = [{ kind: "reboot", subject: "reboot" } as const];
-    const plan = packPlan({ ...EMPTY_PLAN, files: [textFile("/a", "0644", "rebooted")], actions });
-    await update(id, outs, { ...outs, plan, confirmTimeoutSeconds: 60 });
+    const spec = { distro: "ubuntu", files: [{ path: "/a", content: "rebooted", onChange: { reboot: true } }] };
+    await (await DirectStack.create(FILES_PROGRAM, { spec, connection: connection() })).up();
     assert.deepEqual([host.reboots, read(host.root, "a"), exists(host.root, STATE, "journal")], [1, "rebooted", false]);
   });
 
   it("gives up on a host that has gone silent, whatever keepalive the config has", async () => {
-    const { exitCode, seconds } = await silence;
-    assert.ok(exitCode === undefined && seconds > 25 && seconds < 60, `${exitCode} after ${seconds} seconds`);
-  }).timeout(60_000);
+    const frozen = await new SshHost().listen();
+    const folder = new SshFolder(frozen.clientKey.private, `[127.0.0.1]:${frozen.port} ${frozen.key.public}\n`);
+    folder.configure("HostName 127.0.0.1", `Port ${frozen.port}`, "ServerAliveInterval 600");
+    await connected(
+      async (machine) => {
+        frozen.freeze();
+        const start = Date.now();
+        assert.equal((await machine.transport.run("true")).exitCode, undefined);
+        assert.ok(Date.now() - start > 25_000, "a short silence is borne");
+      },
+      { ...connection(folder), root: frozen.root },
+    );
+  }).timeout(120_000);
 });

@@ -3,11 +3,11 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { loadSpec } from "../../core";
 import { KUBELET_FIELDS } from "../../core/spec/kubelet-fields";
+import { DirectStack } from "../support/direct-stack";
 import { FIXTURES, read, scratch, STATE, write } from "../support/files";
 import { OS_RELEASE } from "../support/node";
 import { until } from "../support/processes";
 import { contract, sample } from "../support/specs";
-import { Stack } from "../support/stack";
 import { staticHost } from "../support/static-host";
 import { stateOf, UNITS } from "./applier";
 import { admit, labCluster, runDeployment, whenReady } from "./cluster";
@@ -111,7 +111,7 @@ describe("a whole node", () => {
     const found = await observe();
     assert.deepEqual(found, { sysctl: "999", units: ["inactive", "enabled active"], page: "", owner: "" });
 
-    const stack = await Stack.create(PROGRAM, {
+    const stack = await DirectStack.create(PROGRAM, {
       spec,
       connection: host.connection,
       args: { healthCheck: { command: "false" } },
@@ -122,8 +122,7 @@ describe("a whole node", () => {
     assert.deepEqual(await observe(), IN_EFFECT);
 
     await host.sh("systemctl stop prune.timer; systemctl unmask apt-daily.timer; chgrp root /etc/app/app.conf");
-    await stack.refresh();
-    assert.equal((await stack.preview()).match(/ on the host\]/g)?.length, 3);
+    assert.equal((await stack.refresh()).match(/ on the host$/gm)?.length, 3);
     await stack.up();
     assert.deepEqual(await observe(), IN_EFFECT);
     await stack.destroy();
@@ -148,7 +147,7 @@ describe("a whole node", () => {
       ],
       units: [{ name: "once.service", enabled: true, content: service("echo once >>/log", "Type=oneshot") }],
     });
-    const stack = await Stack.create(PROGRAM, { connection: host.connection });
+    const stack = await DirectStack.create(PROGRAM, { connection: host.connection });
     const logOf = async (changes, run = stack.up) => {
       write(host.root, { log: "" });
       stack.set({ spec: specOf(changes) });
