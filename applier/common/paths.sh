@@ -25,10 +25,8 @@ locate_target() {
   local path=$1 folder=${1%/*}/
   if [[ ! ${cache[$folder]} ]]; then
     resolve_path "$folder" || return
-    if [[ $REPLY/ =~ ^./(proc|sys|dev)/|[[:cntrl:]] ]]; then
-      refuse "$path" 'leads into /proc, /sys or /dev, or has a control character' bad-folder
-      return
-    fi
+    [[ ! $REPLY/ =~ ^./(proc|sys|dev)/|[[:cntrl:]] ]] ||
+      refuse "$path" 'leads into /proc, /sys or /dev, or has a control character' bad-folder || return
     cache[$folder]=$REPLY
   fi
   REPLY=${cache[$folder]}/${path##*/}

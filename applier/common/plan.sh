@@ -21,10 +21,7 @@ read_file_record() {
 read_plan_record() {
   read_file_record "$@" && return
   local name=${1:1} escaped=$2 value=''
-  if [[ $name/$# == action/6 && $escaped =~ ^(drain|setup|run|restart|try-restart|reload|reboot)$ ]]; then
-    actions+=("${*:2}")
-    return
-  fi
+  [[ $name/$#/$escaped =~ ^action/6/(drain|setup|run|restart|try-restart|reload|reboot)$ ]] && actions+=("${*:2}") && return
   (($# == 2)) || return
   case $name in
     image-version | custom-image | hotfix-required | kubelet-path | announce | booted-with | lock-timeout) ;;
@@ -42,8 +39,7 @@ read_plan_record() {
 
 # Prints the content of the plan's file with that number.
 write_content() {
-  local file=$1 text=''
-  local target=$2 # only: delta
+  local file=$1 target=$2 text=''
   case ${plan_file[$file.encoding]} in
     text)
       # bash's printf writes line by line, and echo all at once; but echo takes `-n` for an option.

@@ -30,9 +30,7 @@ sync_changes() {
     [[ -d $folder ]] && folders+=("$folder")
   done
   devices=$(in_batches stat -L -c %d -- "${folders[@]}") || return
-  for device in $devices; do
-    folder_on[$device]=${folders[at++]}
-  done
+  for device in $devices; do folder_on[$device]=${folders[at++]}; done
   in_batches sync -f -- "${folder_on[@]}"
 }
 

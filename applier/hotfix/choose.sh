@@ -66,7 +66,7 @@ report_no_hotfix() {
 }
 
 want_hotfix() {
-  local distro image
+  local distro image reporter=(report skipped hotfix)
   [[ ${hotfix_sections[0]}${plan[follow]} ]] || return
   read_distro
   distro=$REPLY
@@ -74,11 +74,8 @@ want_hotfix() {
   image=$REPLY
   [[ ${plan[follow]} ]] && follow_channel "$distro" "$image" && return # only: download
   if ! choose_section "$distro" "$image"; then
-    if [[ ${plan[hotfix-required]} ]]; then
-      report_no_hotfix "$distro" "$image" refuse 'required hotfix'
-    else
-      report_no_hotfix "$distro" "$image" report skipped hotfix
-    fi
+    [[ ${plan[hotfix-required]} ]] && reporter=(refuse 'required hotfix')
+    report_no_hotfix "$distro" "$image" "${reporter[@]}"
   elif [[ ${REPLY##*:} ]]; then # only: download
     want_download "$distro" "$REPLY" || refuse hotfix 'could not be downloaded' no-download
   else

@@ -14,8 +14,7 @@ find_account() { # only: accounts
 # Gives the uid and gid. With no owner, they are those of the host's own file, or the applier's if there was none.
 # A file whose original is in the folder without a number keeps the owner that its claim has.
 find_owner() {
-  local target=$1 state=${file_state[$1]} origin=${claim_origin[$1]} uid=$EUID gid=${GROUPS[0]}
-  local owner=${2#-} # only: accounts
+  local target=$1 owner=${2#-} state=${file_state[$1]} origin=${claim_origin[$1]} uid=$EUID gid=${GROUPS[0]}
   case $origin in
     originals/*) state="${claim_state[$target]} ${state##* }" ;; # only: update
     ?*) state=${file_state[$state_folder/$origin]} ;;

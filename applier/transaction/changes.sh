@@ -24,9 +24,7 @@ want_file() {
 
 want_config() {
   local file
-  for file in ${section_files[config]}; do
-    want_file "$file"
-  done
+  for file in ${section_files[config]}; do want_file "$file"; done
   want_links
   change[units]=1
 }
@@ -90,9 +88,7 @@ plan_changes() {
   "$@"
   read_states "${wanted_targets[@]}" "${claim_origin[@]/#/"$state_folder"/}" || exit 3
   [[ ${plan[owner-id]} ]] && release_targets
-  for target in "${wanted_targets[@]}"; do
-    compare_target "$target"
-  done
+  for target in "${wanted_targets[@]}"; do compare_target "$target"; done
   change[files]=${changed_targets[0]}
   [[ ${plan[owner-name]} == instance && $run_mode != boot ]] && refuse_foreign_changes # only: update
   [[ ${change[units]} ]] && check_services # only: update
@@ -106,8 +102,6 @@ list_changes() {
   for target in "${changed_targets[@]}"; do
     [[ ${path_of[$target]} ]] && report applied "${path_of[$target]}" "${verb_of[$target]}"
   done
-  for action in "${due_actions[@]}"; do
-    report action "$action"
-  done
+  for action in "${due_actions[@]}"; do report action "$action"; done
   [[ ! ${change[first_claim]} || $run_mode == boot ]] || report applied "${ledger_file:1}" created first-claim # only: update
 }

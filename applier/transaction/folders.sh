@@ -2,9 +2,7 @@
 
 need_folders() {
   local folder=${1%/*}
-  while [[ ! ${is_needed[$folder]} ]]; do
-    is_needed[$folder]=1 folder=${folder%/*}
-  done
+  while [[ ! ${is_needed[$folder]} ]]; do is_needed[$folder]=1 folder=${folder%/*}; done
 }
 
 # A folder's anchor is the nearest that exists, and its files are staged there.

@@ -3,20 +3,14 @@
 # print_records KIND ITEM…
 print_records() {
   local kind=$1 item
-  for item in "${@:2}"; do
-    print_record "$kind" "$item"
-  done
+  for item in "${@:2}"; do print_record "$kind" "$item"; done
 }
 
 # shellcheck disable=SC2086
 print_journal() {
   local target unit
-  for target in "${changed_targets[@]}"; do
-    print_record file "$target" "${old_state[$target]:-none}"
-  done
-  for unit in "${!old_unit_state[@]}"; do
-    print_record unit "$unit" "${old_unit_state[$unit]}"
-  done
+  for target in "${changed_targets[@]}"; do print_record file "$target" "${old_state[$target]:-none}"; done
+  for unit in "${!old_unit_state[@]}"; do print_record unit "$unit" "${old_unit_state[$unit]}"; done
   print_records anchor "${anchor_of[@]}"
   print_records new-folder "${new_folders[@]}"
   print_records disabled ${change[disabled]}

@@ -96,9 +96,7 @@ release_targets() {
     [[ ${claim_origin[$target]} == none || ${is_needed[$target]} ]] || continue
     [[ ${file_state[$target]} ]] && is_as_claimed "$target" && add_change "$target" removed
   done
-  for target in "${leaving[@]}"; do
-    release_original "$target"
-  done
+  for target in "${leaving[@]}"; do release_original "$target"; done
 }
 
 print_ledger() {
@@ -127,13 +125,13 @@ plan_ledger() {
     fi
     claim_id[$target]=${plan[owner-id]} claim_name[$target]=${plan[owner-name]} claim_state[$target]=${wanted_state[$target]}
   done
-  for target in "${!made_folder[@]}"; do
-    release_folder "$target"
-  done
+  for target in "${!made_folder[@]}"; do release_folder "$target"; done
   records=$(print_ledger | sort) && change[ledger]=$(write_records ledger "$records") || exit 3
   [[ -e $ledger_file && $(<"$ledger_file") == "${change[ledger]}" ]] && return
   read_states "$ledger_file" || exit 3
   add_change "$ledger_file" replaced
-  discard_originals
+  for target in "${changed_targets[@]}"; do
+    [[ ${verb_of[$target]} == reverted ]] && add_change "$state_folder/${claim_origin[$target]}" removed
+  done
   discard_stray_originals # only: update
 }

@@ -26,13 +26,6 @@ make_way() {
   [[ ${file_state[$1]} || ! -e $1 ]] || release_folder "$1"
 }
 
-discard_originals() {
-  local target
-  for target in "${changed_targets[@]}"; do
-    [[ ${verb_of[$target]} == reverted ]] && add_change "$state_folder/${claim_origin[$target]}" removed
-  done
-}
-
 # A copy that no ledger names was left by an older release, or could not be put back. It goes once the host has
 # the very same file, unclaimed.
 discard_stray_originals() { # only: update

@@ -139,14 +139,12 @@ try_changes() {
     # shellcheck disable=SC2086
     stop_units ${units_to[stop]} || fail_unless_release stop
   fi
-  stage_files || fail staging
-  open_journal || fail staging
+  { stage_files && open_journal; } || fail staging
   swap_files || fail renaming
   sync_changes || fail syncing
   activate_units
   [[ ${change[files]} && ! ${change[reboot]} ]] && run_check # only: update
   list_changes 2>&1
-  return 0
 }
 
 close_journal() {

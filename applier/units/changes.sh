@@ -48,9 +48,7 @@ plan_unit_file() {
   find_links "$unit"
   links=$REPLY
   if [[ $now ]]; then
-    for instance in $running; do
-      plan_stop "$instance"
-    done
+    for instance in $running; do plan_stop "$instance"; done
     # shellcheck disable=SC2086
     read_states $links || exit 3
     for link in $links; do
@@ -87,9 +85,7 @@ plan_unit_states() {
     [[ $run_mode/$REPLY == boot/inactive ]] && call_systemd -q is-enabled -- "$unit" 2>/dev/null && REPLY=active
     remember_unit "$unit" state "$REPLY"
   done
-  for unit in ${plan[disable]} ${plan[mask]}; do # only: disabling
-    plan_stop "$unit"
-  done
+  for unit in ${plan[disable]} ${plan[mask]}; do plan_stop "$unit"; done # only: disabling
   for record in "${!unit_record[@]}"; do # only: update
     # shellcheck disable=SC2086
     release_unit "$managed" $record "${unit_record[$record]}" && unit_record[$record]=''
@@ -134,16 +130,12 @@ plan_action() {
 plan_actions() {
   local target action paths path is_due
   local -A is_changed
-  for target in "${changed_targets[@]}"; do
-    is_changed[${path_of[$target]}]=1
-  done
+  for target in "${changed_targets[@]}"; do is_changed[${path_of[$target]}]=1; done
   for action in "${actions[@]}"; do
     paths='' is_due=${change[files]}
     printf -v paths %b "${action##*"$tab"}"
     [[ $paths ]] && is_due=''
-    for path in $paths; do
-      is_due+=${is_changed[$path]}
-    done
+    for path in $paths; do is_due+=${is_changed[$path]}; done
     # shellcheck disable=SC2086
     [[ $is_due ]] && plan_action "$paths" $action
   done
@@ -161,10 +153,6 @@ plan_units() {
   [[ $is_live ]] && plan_unit_states
   plan_actions
   [[ $is_live ]] || return
-  for unit in ${plan[enable]}; do
-    plan_start "$unit" start
-  done
-  for unit in ${plan[enable-in-background]}; do
-    plan_start "$unit" queue
-  done
+  for unit in ${plan[enable]}; do plan_start "$unit" start; done
+  for unit in ${plan[enable-in-background]}; do plan_start "$unit" queue; done
 }

@@ -4,9 +4,7 @@
 running_units() {
   local IFS=$'\n' lines line
   lines=$(call_systemd list-units --full --plain --no-legend --state=active,activating,reloading -- "$@") || return
-  for line in $lines; do
-    echo "${line%% *}"
-  done
+  for line in $lines; do echo "${line%% *}"; done
 }
 
 # `systemctl stop` fails on a unit that is not loaded, so what counts is that none is left running.
@@ -88,9 +86,7 @@ undo_starts() {
     [[ ${old_unit_state[$unit]} == inactive ]] && started+=("$unit")
   done
   [[ $run_mode == apply ]] && put_back stop_units "${started[@]}"
-  for unit in ${change[disabled]}; do
-    put_back disable_unit "$unit"
-  done
+  for unit in ${change[disabled]}; do put_back disable_unit "$unit"; done
 }
 
 # Runs after the files are restored. Only a unit that was active has to come up; a oneshot runs again on the old files.

@@ -38,9 +38,7 @@ want_disabled() { # only: disabling
     [[ ${claim_state[$link]} == absent ]] || continue
     [[ $link == */*.*/"$unit" || $(readlink "$state_folder/${claim_origin[$link]}") == */"$unit" ]] && links+=$link$tab
   done
-  for link in $links; do
-    want_entry "${link:1}" absent
-  done
+  for link in $links; do want_entry "${link:1}" absent; done
 }
 
 want_links() {
@@ -51,13 +49,7 @@ want_links() {
     [[ ${claim_id[$REPLY]} ]] && REPLY=$state_folder/${claim_origin[$REPLY]}
     [[ $REPLY -ef /dev/null ]] && want_entry "/etc/systemd/system/$unit" absent
   done
-  for unit in ${plan[mask]}; do # only: disabling
-    want_entry "/etc/systemd/system/$unit" 'link /dev/null'
-  done
-  for unit in ${plan[disable]}; do # only: disabling
-    want_disabled "$unit"
-  done
-  for unit in ${plan[enable]} ${is_live:+${plan[enable-in-background]}}; do
-    want_enabled "$unit"
-  done
+  for unit in ${plan[mask]}; do want_entry "/etc/systemd/system/$unit" 'link /dev/null'; done # only: disabling
+  for unit in ${plan[disable]}; do want_disabled "$unit"; done # only: disabling
+  for unit in ${plan[enable]} ${is_live:+${plan[enable-in-background]}}; do want_enabled "$unit"; done
 }

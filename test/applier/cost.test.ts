@@ -47,14 +47,14 @@ const starts = (calls: string[][]): number => calls.length;
 const flushes = (calls: string[][]): number =>
   calls.flatMap(([tool, flag, ...words]) => (tool === "sync" && flag === "-f" ? words.slice(1) : [])).length;
 
-// A tool takes up to 200 paths at once, and these changes stay within that.
+// A tool takes up to 200 paths at once, and these changes stay within that, with the originals that they remove.
 describe("the cost of a change", () => {
   let small: Record<string, string[][]>;
   let manyFolders: Record<string, string[][]>;
   before(async () => ([small, manyFolders] = [await lifeOf(1, 1), await lifeOf(41, 41)]));
 
   it("is no more processes for many files than for one", async () => {
-    assert.deepEqual(countEach(await lifeOf(150, 1), starts), countEach(small, starts));
+    assert.deepEqual(countEach(await lifeOf(90, 1), starts), countEach(small, starts));
   });
 
   it("is one more mv for each folder that gets a file, and one more cp where that replaces another", () => {

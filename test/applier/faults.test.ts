@@ -2,7 +2,16 @@
 import assert from "node:assert/strict";
 import { exists, STATE } from "../support/files";
 import { applyStream } from "../support/node";
-import { archiveOf, EMPTY_PLAN, GOOD_PLAN, Sweep, UNHEALTHY_PLAN, unpack, withoutJournal } from "../support/sweep";
+import {
+  archiveOf,
+  checkStepOf,
+  EMPTY_PLAN,
+  GOOD_PLAN,
+  Sweep,
+  UNHEALTHY_PLAN,
+  unpack,
+  withoutJournal,
+} from "../support/sweep";
 
 async function afterEveryKill(sweep: Sweep, plan: string, root = sweep.fill()) {
   const verdicts = new Set<string>();
@@ -11,9 +20,9 @@ async function afterEveryKill(sweep: Sweep, plan: string, root = sweep.fill()) {
   return [...verdicts].sort();
 }
 
-async function exitCodesAfter(sweep: Sweep, plan: string, fault: string) {
+async function exitCodesAfter(sweep: Sweep, plan: string, fault: string, from = 1) {
   const codes = new Set<number | null>();
-  for (let at = 1; ; at++) {
+  for (let at = from; ; at++) {
     const root = sweep.fill();
     const { struck, code, step } = await sweep.strike(root, plan, fault, at);
     if (!struck) return codes;
@@ -70,7 +79,9 @@ describe("the applier under faults", () => {
 
   it("exits 4 whenever a rollback fails too, and is mended by the next run", async () => {
     assert.ok((await exitCodesAfter(sweep, GOOD_PLAN, "fail-on")).has(4));
-    assert.ok((await exitCodesAfter(sweep, UNHEALTHY_PLAN, "fail")).has(4));
+    // Until its health check, this plan takes the steps of the good one.
+    const { steps } = await sweep.strike(sweep.fill(), UNHEALTHY_PLAN, "none", 0);
+    assert.ok((await exitCodesAfter(sweep, UNHEALTHY_PLAN, "fail", checkStepOf(steps))).has(4));
   });
 
   it("is left by a real kill just as the sweeps assume, and is not blocked by that", async () => {

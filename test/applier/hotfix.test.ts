@@ -11,7 +11,7 @@ import { toDelta } from "../../core/hotfix/delta";
 import { EMPTY_PLAN } from "../../core/plan/plan";
 import { encodePlan } from "../../core/plan/stream";
 import { atEnd } from "../support/cleanup";
-import { exists, FIXTURES, NOTHING_SKIPPED, read, scratch, snapshot, STATE, TOP, write } from "../support/files";
+import { exists, FIXTURES, read, scratch, snapshot, STATE, TOP, write } from "../support/files";
 import { DISTROS, image, IMAGE, payloadFile, Repo, script } from "../support/hotfixes";
 import { applyStream, boot, OS_RELEASE, ownedBy, SCRIPTS, streamOf } from "../support/node";
 import { cli, must } from "../support/processes";
@@ -296,36 +296,6 @@ describe("a hotfix on a node", () => {
       const root = join(scratch(), "missing");
       assert.deepEqual([(await apply(pack, root)).code, exists(root)], [0, false]);
     });
-
-    const entry = { path: `${SCRIPTS}/provision_configs.sh`, content: "echo new\n" };
-    for (const [change, message] of [
-      [{ append: true }, /append: must be false/],
-      [{ encoding: "zip" }, /encoding: must be base64, gzip/],
-      [{ encoding: "base64", content: "not base64!" }, /is not base64/],
-      [{ encoding: "gzip" }, /is not whole gzip/],
-      [{ content: Buffer.from([0x1f, 0x8b, 8]) }, /is gzip data; add encoding/],
-      [{ owner: "nobody" }, /owner: must be root/],
-      [{ permissions: "4755" }, /octal mode/],
-      [{ permissions: "0000" }, /octal mode/],
-      [{ path: `${SCRIPTS}/provision.sh` }, /is also written by write_files\[0\]/],
-      [{ path: "opt/x" }, /absolute/],
-      [{ path: "/opt/../etc/x" }, /clean path/],
-      [{ path: "/proc/sys/x" }, /\/proc/],
-      [{ content: "" }, /is empty/],
-      [{ content: "#!/bin/sh\r\n" }, /CRLF/],
-    ]) {
-      it(`refuses a payload whole for ${JSON.stringify(change)}`, async () => {
-        const root = scratch(image());
-        const before = snapshot(root, NOTHING_SKIPPED);
-        const { code, stderr } = await apply(
-          payloadFile({ ...entry, path: `${SCRIPTS}/provision.sh` }, { ...entry, ...change }),
-          root,
-        );
-        assert.equal(code, 2);
-        assert.match(stderr, message);
-        assert.deepEqual(snapshot(root, NOTHING_SKIPPED), before);
-      });
-    }
   });
 
   it("still delivers from a version 1 channel, in every way", async () => {

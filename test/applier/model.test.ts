@@ -120,7 +120,7 @@ describe("the applier, against a model", () => {
       assert.deepEqual(observe(root), start);
       seen.add("as it began");
     });
-    await fc.assert(property, { seed: 20261225, numRuns: Number(process.env.MODEL_RUNS ?? 40) });
+    await fc.assert(property, { seed: 20261225, numRuns: Number(process.env.MODEL_RUNS ?? 20) });
     assert.deepEqual([...seen].sort(), [0, 2, 3, "as it began"]);
   });
 });

@@ -20,7 +20,7 @@ describe("a change's actions", () => {
   /** As the provider does, it adds the actions of the files that leave. */
   async function apply(spec, more = {}) {
     const { plan } = compile({ distro: "ubuntu", ...spec });
-    const actions = [...plan.actions, ...actionsOnLeaving(earlier, plan)];
+    const actions = [...plan.actions, ...actionsOnLeaving(earlier, plan.files)];
     const result = await applyOn(guest, streamOf(spec, { ...ownedBy("me"), actions, ...more }));
     if (result.code === 0) earlier = plan.actions;
     return {

@@ -179,7 +179,9 @@ describe("the applier's units", () => {
       ],
     };
     /** The steps that change something. A kill at any other finds the node as a kill at the next of these does. */
-    const FAULT_STEPS = "@(mv *|ln *|rm -f *|chown *|timeout * @(stop|start|restart|reload|daemon-reload|bash)?( *))";
+    const UNIT_STEPS = "rm -f */system/*/*|timeout * @(stop|start|restart|reload|daemon-reload|bash)?( *)";
+    /** A failed step on a file leaves the units as a kill there does. test/applier/faults.test.ts fails each of those. */
+    const STEPS = { kill: `@(mv *|ln *|rm -f *|chown *|${UNIT_STEPS})`, fail: `@(${UNIT_STEPS})` };
 
     async function reset(guest: Guest) {
       assert.equal((await applyOn(guest, BEFORE)).code, 0);
@@ -204,7 +206,13 @@ describe("the applier's units", () => {
       await reset(guest);
       async function strike(at: number) {
         write(guest.root, { log: "" });
-        const env = { BASH_ENV: "/faults.bash", FAULT: fault, FAULT_AT: at, FAULT_LOG: "/log", FAULT_STEPS };
+        const env = {
+          BASH_ENV: "/faults.bash",
+          FAULT: fault,
+          FAULT_AT: at,
+          FAULT_LOG: "/log",
+          FAULT_STEPS: STEPS[fault],
+        };
         return { ...(await applyOn(guest, change(check), env, mutate)), steps: read(guest.root, "log").split("\n") };
       }
       for (let at = check === "true" ? 1 : checkStepOf((await strike(0)).steps); ; at++) {
