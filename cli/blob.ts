@@ -27,13 +27,9 @@ async function open(data: Buffer, file: string): Promise<Blob | undefined> {
   const foreign = await openForeign(data, file);
   if (!foreign) return isGzip(data) ? refuseFile(file, NOT_CUSTOM_DATA) : undefined;
   const { format, files, notShown } = foreign;
-  return {
-    about: {
-      format: `${format}, not made by this package`,
-      ...(notShown.length > 0 ? { notShown: notShown.join(", ") } : {}),
-    },
-    plan: { ...EMPTY_PLAN, files },
-  };
+  const about: Record<string, string> = { format: `${format}, not made by this package` };
+  if (notShown.length > 0) about.notShown = notShown.join(", ");
+  return { about, plan: { ...EMPTY_PLAN, files } };
 }
 
 /** Opens custom data, in base64 or as a node keeps it. Returns nothing for text of another kind, such as a spec. */

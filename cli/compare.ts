@@ -43,22 +43,17 @@ interface Entry {
 
 const SETTINGS = "(settings)";
 
+function sideOf(compiled: CompiledSpec): Side {
+  const format = formatOf(compiled.spec);
+  const plan = decodePlan(encodePlan(bootPlan(compiled)));
+  const userData = userDataOf(compiled.spec)[userDataName(format)];
+  return { about: { format, applier: APPLIER_DIGEST }, plan, userData, compiled };
+}
+
 export async function openSide(file: string): Promise<Side> {
   // Read once, since the file may be a pipe.
   const bytes = readBytes(file);
-  return (
-    (await openBlob(bytes, file)) ??
-    withSpecFile(
-      file,
-      (compiled) => ({
-        about: { format: formatOf(compiled.spec), applier: APPLIER_DIGEST },
-        plan: decodePlan(encodePlan(bootPlan(compiled))),
-        userData: userDataOf(compiled.spec)[userDataName(formatOf(compiled.spec))],
-        compiled,
-      }),
-      bytes,
-    )
-  );
+  return (await openBlob(bytes, file)) ?? withSpecFile(file, sideOf, bytes);
 }
 
 /** Two specs can be compared in more than custom data holds: a hotfix's whole files, and the actions on a running node. */
@@ -93,16 +88,11 @@ function patchOf(path: string, a: Entry | undefined, b: Entry | undefined): stri
 }
 
 function describe(path: string, a: Entry | undefined, b: Entry | undefined): string {
-  const notes = [
-    ...(b?.mode && a?.mode !== b.mode ? [`mode ${a?.mode ? `${a.mode} -> ` : ""}${b.mode}`] : []),
-    ...(a?.text === b?.text && a?.identity !== b?.identity ? ["a secret changed"] : []),
-  ];
-  return [
-    patchOf(path, a, b)
-      .replace(/^(Index: .*\n)?=+\n/, "")
-      .trimEnd(),
-    ...notes,
-  ].join("\n");
+  const patch = patchOf(path, a, b).replace(/^(Index: .*\n)?=+\n/, "");
+  const lines = [patch.trimEnd()];
+  if (b?.mode && a?.mode !== b.mode) lines.push(a?.mode ? `mode ${a.mode} -> ${b.mode}` : `mode ${b.mode}`);
+  if (a?.text === b?.text && a?.identity !== b?.identity) lines.push("a secret changed");
+  return lines.join("\n");
 }
 
 export function compare(left: Side, right: Side): Change[] {
@@ -116,6 +106,7 @@ export function compare(left: Side, right: Side): Change[] {
   return [...new Set([...before.keys(), ...after.keys()])].sort().flatMap((path): Change[] => {
     const [a, b] = [before.get(path), after.get(path)];
     if (a?.identity === b?.identity && a?.mode === b?.mode) return [];
-    return [{ path, change: a && b ? "changed" : b ? "added" : "removed", diff: describe(path, a, b) }];
+    const fate = b ? "changed" : "removed";
+    return [{ path, change: a ? fate : "added", diff: describe(path, a, b) }];
   });
 }

@@ -2,16 +2,17 @@
 import PostalMime from "postal-mime";
 import { z } from "zod";
 import { gunzip, isGzip } from "../core/basics/bytes";
+import { parseJson } from "../core/basics/formats";
+import { MAX_FILE_BYTES } from "../core/basics/limits";
+import { NODE_PATHS } from "../core/basics/node-paths";
+import { refuse, under } from "../core/basics/problems";
+import { fieldAt } from "../core/basics/tree";
 import { parse } from "../core/input/validate";
 import { decodeContent, encoding } from "../core/input/write-files";
 import { YamlDocument } from "../core/input/yaml";
-import { MAX_FILE_BYTES } from "../core/basics/limits";
-import { NODE_PATHS } from "../core/basics/node-paths";
 import { PlanBudget } from "../core/plan/conflicts";
 import type { PlanFile } from "../core/plan/plan";
-import { refuse, under } from "../core/basics/problems";
 import { textOrBytes } from "../core/spec/files";
-import { fieldAt } from "../core/basics/tree";
 
 export interface Foreign {
   readonly format: "cloud-config" | "ignition";
@@ -32,20 +33,15 @@ function planFile(path: string, mode: number, content: Buffer): PlanFile {
   return { path, mode: mode.toString(8).padStart(4, "0"), kind: isSecret ? "secret-file" : "file", content };
 }
 
-const cloudConfigSchema = z.looseObject({
-  write_files: z
-    .array(
-      z.object({
-        path: z.string(),
-        permissions: z.union([z.string(), z.number()]).default(DEFAULT_MODE),
-        encoding,
-        content: textOrBytes.default(""),
-        source: z.unknown().optional(),
-        append: z.union([z.string(), z.boolean()]).default(false),
-      }),
-    )
-    .default([]),
+const cloudConfigFile = z.object({
+  path: z.string(),
+  permissions: z.union([z.string(), z.number()]).default(DEFAULT_MODE),
+  encoding,
+  content: textOrBytes.default(""),
+  source: z.unknown().optional(),
+  append: z.union([z.string(), z.boolean()]).default(false),
 });
+const cloudConfigSchema = z.looseObject({ write_files: z.array(cloudConfigFile).default([]) });
 
 function readCloudConfig(text: string, name: string, budget: PlanBudget): Foreign {
   // cloud-init reads YAML 1.1, where 0644 is octal and 644 is not.
@@ -76,9 +72,8 @@ async function readMultipart(data: Buffer, name: string, budget: PlanBudget): Pr
   const { attachments, text } = await PostalMime.parse(data);
   const plainParts = text ? [{ mimeType: "text/plain", content: text }] : [];
   const parts = [...attachments, ...plainParts].map(({ mimeType, content }): Pick<Foreign, "files" | "notShown"> => {
-    const part = inflate(
-      typeof content === "string" ? Buffer.from(content) : Buffer.from(new Uint8Array(content)),
-    ).toString();
+    const bytes = typeof content === "string" ? Buffer.from(content) : Buffer.from(new Uint8Array(content));
+    const part = inflate(bytes).toString();
     const isConfig = mimeType === "text/cloud-config" || CLOUD_CONFIG.test(part);
     return isConfig ? readCloudConfig(part, name, budget) : { files: [], notShown: [`a ${mimeType} part`] };
   });
@@ -90,21 +85,14 @@ async function readMultipart(data: Buffer, name: string, budget: PlanBudget): Pr
 }
 
 const unitFile = z.object({ name: z.string(), contents: z.string().nullish() });
+const ignitionFile = z.object({
+  path: z.string(),
+  mode: z.number().nullish(),
+  contents: z.object({ source: z.string().nullish(), compression: z.string().nullish() }).nullish(),
+  append: z.unknown().optional(),
+});
 const ignitionSchema = z.looseObject({
-  storage: z
-    .looseObject({
-      files: z
-        .array(
-          z.object({
-            path: z.string(),
-            mode: z.number().nullish(),
-            contents: z.object({ source: z.string().nullish(), compression: z.string().nullish() }).nullish(),
-            append: z.unknown().optional(),
-          }),
-        )
-        .default([]),
-    })
-    .default({ files: [] }),
+  storage: z.looseObject({ files: z.array(ignitionFile).default([]) }).default({ files: [] }),
   systemd: z
     .object({ units: z.array(unitFile.extend({ dropins: z.array(unitFile).default([]) })).default([]) })
     .default({ units: [] }),
@@ -119,13 +107,9 @@ async function readDataUrl(url: `data:${string}`): Promise<Buffer> {
 async function readIgnition(config: unknown, budget: PlanBudget): Promise<Foreign> {
   const { storage, systemd, ignition, ...rest } = parse(ignitionSchema, config);
   const { files: entries, ...otherStorage } = storage;
-  const notShown = [
-    ...((fieldAt(ignition, "config", "merge") ?? fieldAt(ignition, "config", "replace", "source"))
-      ? ["ignition.config"]
-      : []),
-    ...Object.keys(otherStorage).map((key) => `storage.${key}`),
-    ...Object.keys(rest),
-  ];
+  const notShown = [...Object.keys(otherStorage).map((key) => `storage.${key}`), ...Object.keys(rest)];
+  const otherConfig = fieldAt(ignition, "config", "merge") ?? fieldAt(ignition, "config", "replace", "source");
+  if (otherConfig) notShown.unshift("ignition.config");
   const files: PlanFile[] = [];
   for (const { path, mode, contents, append } of entries) {
     const source = contents?.source ?? "data:,";
@@ -149,14 +133,6 @@ async function readIgnition(config: unknown, budget: PlanBudget): Promise<Foreig
 
 function inflate(data: Buffer): Buffer {
   return isGzip(data) ? gunzip(data, MAX_FILE_BYTES) : data;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Opens a cloud-config, a MIME archive of them, or an Ignition config. Returns nothing for anything else. */

@@ -30,9 +30,7 @@ export function asMarkdown(changes: readonly Change[], impact: string | undefine
       room -= `${block}\n\n`.length;
     }
   }
-  if (leftOut > 0)
-    parts.push(
-      `**Left out for lack of room: ${counted(leftOut, "change")}.** Run \`aks-bootstrap diff\` to see them all.`,
-    );
+  const note = `**Left out for lack of room: ${counted(leftOut, "change")}.** Run \`aks-bootstrap diff\` to see them all.`;
+  if (leftOut > 0) parts.push(note);
   return parts.join("\n\n");
 }

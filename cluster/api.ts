@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import type * as k8s from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { z } from "zod";
+import { parseJson } from "../core/basics/formats";
 import { deadlineIn, retryErrors } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
 import type { Access } from "../core/cluster/access";
@@ -58,13 +59,10 @@ export function hasStatus(error: unknown, status: number): error is ApiError {
   return error instanceof ApiError && error.status === status;
 }
 
-function readStatus(body: unknown): z.output<typeof statusSchema> | undefined {
-  try {
-    return statusSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
-  } catch {
-    // A proxy's error page.
-    return undefined;
-  }
+function isNetworkError(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  if (error instanceof ApiUnreachableError || error.name === "AbortError") return true;
+  return "code" in error && NETWORK_CODES.test(String(error.code));
 }
 
 export class Api {
@@ -88,13 +86,8 @@ export class Api {
    * @throws ApiError or ApiUnreachableError
    */
   call<T>(what: string, request: Request<T>): Promise<T> {
-    const attempt = async (): Promise<T> => {
-      try {
-        return await this.attempt(request);
-      } catch (error) {
-        throw this.explain(what, error);
-      }
-    };
+    const attempt = (): Promise<T> =>
+      this.attempt(request).catch((error: unknown) => Promise.reject(this.explain(what, error)));
     const isTransient = (error: Error): boolean => error instanceof ApiUnreachableError;
     return retryErrors(deadlineIn(RETRY_SECONDS), attempt, isTransient, () => RETRY_PAUSE_MS);
   }
@@ -110,7 +103,7 @@ export class Api {
   }
 
   /** The library has no deadline of its own, for a request or for an exec plugin. Every patch is a merge patch. */
-  private attempt<T>(request: Request<T>): Promise<T> {
+  private async attempt<T>(request: Request<T>): Promise<T> {
     const { library, config } = this;
     const signal = AbortSignal.timeout(REQUEST_SECONDS * 1000);
     const pre = (context: k8s.RequestContext): Promise<k8s.RequestContext> => {
@@ -142,7 +135,8 @@ export class Api {
   private explain(what: string, error: unknown): Error {
     const sentence = (reason: string): string => masker(this.access.secrets)(`Could not ${what}: ${reason.trim()}`);
     if (error instanceof this.library.ApiException) {
-      const status = readStatus(error.body);
+      // A proxy's error page is no status.
+      const status = statusSchema.safeParse(typeof error.body === "string" ? parseJson(error.body) : error.body).data;
       const causes = status?.details.causes ?? [];
       const reason =
         error.code === 401 ? "the API server does not accept the kubeconfig's credentials" : status?.message;
@@ -154,11 +148,7 @@ export class Api {
     // Its message would quote what the plugin printed, which may be a token.
     if (error instanceof SyntaxError)
       return new Error(sentence("the exec plugin or the server did not answer in JSON"));
-    const isNetwork =
-      error instanceof ApiUnreachableError ||
-      (error instanceof Error &&
-        (error.name === "AbortError" || ("code" in error && NETWORK_CODES.test(String(error.code)))));
     const message = sentence(messageOf(error));
-    return isNetwork ? new ApiUnreachableError(message) : new Error(message);
+    return isNetworkError(error) ? new ApiUnreachableError(message) : new Error(message);
   }
 }

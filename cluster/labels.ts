@@ -1,6 +1,7 @@
 // Brings labels and taints to a Node that has joined. An annotation lists the ones that we set, and no other is changed.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import { parseJson } from "../core/basics/formats";
 import { sortKeys } from "../core/basics/tree";
 import { splitTaint } from "../core/spec/labels";
 import { annotationOf, ANNOTATIONS } from "./annotations";
@@ -32,6 +33,11 @@ function textOf({ key, value, effect }: Taint): string {
   return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
 }
 
+function taintOf(text: string): Taint {
+  const { value, ...rest } = splitTaint(text);
+  return value ? { ...rest, value } : rest;
+}
+
 function isSameSlot(a: Taint, b: Taint): boolean {
   return a.key === b.key && a.effect === b.effect;
 }
@@ -42,13 +48,11 @@ function formatRecord({ labels, taints }: LabelsAndTaints): string {
 
 function readRecord(node: Node): LabelsAndTaints | undefined {
   const text = annotationOf(node, "managed");
-  try {
-    return text === undefined ? undefined : recordSchema.parse(JSON.parse(text));
-  } catch {
-    throw new Error(
-      `The Node's annotation ${ANNOTATIONS.managed} is damaged, or from a newer pulumi-aks-bootstrap. Upgrade the package, or remove the annotation.`,
-    );
-  }
+  const record = recordSchema.safeParse(parseJson(text ?? "")).data;
+  if (record || text === undefined) return record;
+  throw new Error(
+    `The Node's annotation ${ANNOTATIONS.managed} is damaged, or from a newer pulumi-aks-bootstrap. Upgrade the package, or remove the annotation.`,
+  );
 }
 
 /** The given labels and taints that the Node has already. */
@@ -93,10 +97,7 @@ function planTaints(
   const staying = live.filter((taint) => !ours.includes(textOf(taint)) || wanted.includes(textOf(taint)));
   const holder = (text: string): Taint | undefined => staying.find((taint) => isSameSlot(taint, splitTaint(text)));
   const added = wanted.filter((text) => !ours.includes(text) && !holder(text));
-  const taints = [
-    ...staying,
-    ...added.map(splitTaint).map(({ value, ...rest }) => (value ? { ...rest, value } : rest)),
-  ];
+  const taints = [...staying, ...added.map(taintOf)];
   return {
     taints,
     kept: wanted.filter((text) => ours.includes(text) || added.includes(text)),
@@ -106,13 +107,10 @@ function planTaints(
   };
 }
 
-/**
- * Adds the `managed` annotation if the Node lacks it, listing the labels and taints that kubelet `registered` for us.
- */
+/** Adds the `managed` annotation if the Node lacks it, with the labels and taints that kubelet `registered` for us. */
 export function adoptionPatch(node: Node, registered: LabelsAndTaints): NodePatch | undefined {
-  return readRecord(node)
-    ? undefined
-    : { annotations: { [ANNOTATIONS.managed]: formatRecord(asRegistered(node, registered)) } };
+  if (readRecord(node)) return undefined;
+  return { annotations: { [ANNOTATIONS.managed]: formatRecord(asRegistered(node, registered)) } };
 }
 
 /** A Node without the `managed` annotation has only just registered, with `wanted`. */
@@ -126,10 +124,6 @@ export function planLabelChange(node: Node, wanted: LabelsAndTaints): LabelChang
     text === annotationOf(node, "managed") &&
     Object.keys(labels.changes).length === 0 &&
     isDeepStrictEqual(taints, liveTaints);
-  return {
-    patch: isCurrent
-      ? undefined
-      : { labels: labels.changes, annotations: { [ANNOTATIONS.managed]: text }, spec: { taints } },
-    skipped: [...labels.skipped, ...rest.skipped],
-  };
+  const patch = { labels: labels.changes, annotations: { [ANNOTATIONS.managed]: text }, spec: { taints } };
+  return { patch: isCurrent ? undefined : patch, skipped: [...labels.skipped, ...rest.skipped] };
 }

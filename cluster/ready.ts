@@ -11,7 +11,7 @@ export interface Wait {
   /** Whether a heartbeat from before this wait will do. */
   readonly isUnchanged?: boolean;
   /** The id of a boot that is over. kubelet reports the new one together with its conditions. */
-  readonly formerBoot?: string;
+  readonly previousBoot?: string;
 }
 
 type Condition = NonNullable<NonNullable<Node["status"]>["conditions"]>[number];
@@ -48,7 +48,7 @@ export async function awaitReady(target: ClusterNode, wait: Wait, progress: Prog
     const before = (firstBeats ??= beats);
     if (!node) return "it has not registered";
     if (!isReady(node)) return `it is not Ready (${readyCondition(node)?.message ?? "no status yet"})`;
-    if (wait.formerBoot && node.status?.nodeInfo?.bootID === wait.formerBoot)
+    if (wait.previousBoot && node.status?.nodeInfo?.bootID === wait.previousBoot)
       return "its kubelet has not reported since the reboot";
     const isNew = beats.some((beat, index) => beat !== undefined && beat !== before[index]);
     return isNew || wait.isUnchanged ? undefined : "its kubelet has sent no heartbeat since the change";

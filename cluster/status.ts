@@ -40,10 +40,11 @@ export function statusPatch(node: Node, config: string, hotfix: HotfixRecord | u
 function statusOf(node: Node): NodeStatus {
   const hotfixChosen = annotationOf(node, "hotfix") ?? null;
   const hotfixResult = annotationOf(node, "hotfixResult") ?? null;
+  const cordoner = hasOurCordon(node) ? "aks-bootstrap" : "someone else";
   return {
     name: node.metadata?.name ?? "",
     ready: isReady(node),
-    cordonedBy: hasOurCordon(node) ? "aks-bootstrap" : node.spec?.unschedulable ? "someone else" : null,
+    cordonedBy: node.spec?.unschedulable ? cordoner : null,
     config: annotationOf(node, "config") ?? null,
     hotfix: hotfixResult === "applied" ? hotfixChosen : null,
     hotfixResult,

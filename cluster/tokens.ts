@@ -9,7 +9,7 @@ const NAMESPACE = "kube-system";
 const SERIES_LABEL = "aks-bootstrap/token-series";
 
 /** A create is repeated when its answer is lost. */
-function unlessItExists(error: unknown): void {
+function ignoreConflict(error: unknown): void {
   if (!hasStatus(error, 409)) throw error;
 }
 
@@ -38,7 +38,7 @@ export class TokenSeries {
         .call(`create the ClusterRoleBinding ${body.metadata.name}`, ({ rbac }) =>
           rbac.createClusterRoleBinding({ body }),
         )
-        .catch(unlessItExists);
+        .catch(ignoreConflict);
     }
     const secret = tokenSecret(token, options);
     const { name, labels } = secret.metadata;

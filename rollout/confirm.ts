@@ -54,7 +54,7 @@ async function verifyChange(
     if (plan.healthCheck) target.progress("running the health check");
     await runStep(target, "check", plan);
   }
-  if (node) await awaitReady(node, { deadline, formerBoot: reboots ? host.bootId : undefined }, target.progress);
+  if (node) await awaitReady(node, { deadline, previousBoot: reboots ? host.bootId : undefined }, target.progress);
   await reconnect();
 }
 

@@ -112,7 +112,7 @@ async function replaceMachine(target: Target, change: Change): Promise<void> {
     progress("upgrading and reimaging the instance");
     await machine.replace();
     const deadline = deadlineIn(policy.confirmTimeoutSeconds);
-    await awaitReady(node, { deadline, formerBoot: before?.status?.nodeInfo?.bootID }, progress);
+    await awaitReady(node, { deadline, previousBoot: before?.status?.nodeInfo?.bootID }, progress);
   } catch (error) {
     throw unfinished(node, "A reimage cannot be undone.", error);
   }

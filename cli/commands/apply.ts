@@ -10,7 +10,7 @@ import { offerAll } from "../../core/hotfix/select";
 import { EMPTY_PLAN } from "../../core/plan/plan";
 import type { Plan } from "../../core/plan/plan";
 import { EXIT, hasCode } from "../../core/plan/report";
-import type { Report } from "../../core/plan/report";
+import type { Report, ReportLine } from "../../core/plan/report";
 import { describeFailure, formatLine } from "../../core/preview/report";
 import { apply, inspect } from "../../machines/applier";
 import { UnsettledError } from "../../machines/errors";
@@ -31,17 +31,17 @@ const DRY_RUN_HELP = "report what would happen, and write nothing";
 /** An image version that no hotfix fits, so that only the version that the root reports can choose one. */
 const NO_IMAGE = "unknown";
 
+function reportOf(exitCode: number, line: ReportLine): Report {
+  return { exitCode, lines: [line], scriptOutput: "" };
+}
+
 async function runPlan(plan: Plan, { root, dryRun }: Flags): Promise<Report> {
   const transport = localTransport(root, dryRun ? "dry-run" : "apply");
   try {
     return await (dryRun ? inspect : apply)(transport, plan);
   } catch (error) {
     if (!(error instanceof UnsettledError)) throw error;
-    return {
-      exitCode: EXIT.mixed,
-      lines: [{ action: "message", subject: messageOf(error), reason: "" }],
-      scriptOutput: "",
-    };
+    return reportOf(EXIT.mixed, { action: "message", subject: messageOf(error), reason: "" });
   } finally {
     transport.close();
   }
@@ -92,10 +92,8 @@ export function hotfixApplyCommand(): CommandUnknownOpts {
       if (flags.imageVersion) imageVersionFlag(flags.imageVersion);
       const source = loadHotfix(path);
       const sections = offerAll(source);
-      if (sections.length === 0) {
-        const inactive = { action: "skipped", subject: "hotfix", reason: "none is active" } as const;
-        return show({ exitCode: EXIT.ok, lines: [inactive], scriptOutput: "" }, flags);
-      }
+      if (sections.length === 0)
+        return show(reportOf(EXIT.ok, { action: "skipped", subject: "hotfix", reason: "none is active" }), flags);
       if (!existsSync(flags.root)) refuse(`--root ${flags.root} does not exist`);
 
       const imageVersion = flags.imageVersion ?? (source instanceof Channel ? NO_IMAGE : undefined);

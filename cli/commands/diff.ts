@@ -30,10 +30,8 @@ export function diffCommand(): CommandUnknownOpts {
       const [left, right] = [await openSide(first), await openSide(second)];
       const changes = compare(left, right);
       // Custom data does not say what a running node would do.
-      const impact =
-        changes.length > 0 && left.compiled && right.compiled
-          ? describeImpact(left.compiled, right.compiled)
-          : undefined;
+      const [before, after] = [left.compiled, right.compiled];
+      const impact = changes.length > 0 && before && after ? describeImpact(before, after) : undefined;
       if (json) printJson({ changes, impact });
       else if (markdown) print(asMarkdown(changes, impact));
       else if (changes.length === 0) tell("No differences.");

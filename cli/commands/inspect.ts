@@ -34,11 +34,9 @@ export function inspectCommand(): CommandUnknownOpts {
     .action(async (name, { json, showSecrets }) => {
       const { about, plan, userData } = (await openBlob(readBytes(name), name)) ?? refuseFile(name, NOT_CUSTOM_DATA);
       const mask: Masker = showSecrets ? String : masker(secretsInPlan(plan));
-      const own =
-        userData === undefined
-          ? {}
-          : { [userDataName(about.format)]: showSecrets ? userData : showUserData(userData, mask) };
-      const settings = { ...about, ...showSettings(plan, mask), ...own };
+      const settings: Record<string, string> = { ...about, ...showSettings(plan, mask) };
+      if (userData !== undefined)
+        settings[userDataName(about.format)] = showSecrets ? userData : showUserData(userData, mask);
       const files = allFiles(plan).map((file) => ({
         path: file.path,
         mode: file.mode,

@@ -25,13 +25,8 @@ function rowOf(node: NodeStatus): string[] {
 
 function printTable(rows: readonly (readonly string[])[]): void {
   const widths = HEADINGS.map((_heading, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  for (const row of rows)
-    print(
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("   ")
-        .trimEnd(),
-    );
+  const pad = (cell: string, column: number): string => cell.padEnd(widths[column] ?? 0);
+  for (const row of rows) print(row.map(pad).join("   ").trimEnd());
 }
 
 export function statusCommand(): CommandUnknownOpts {

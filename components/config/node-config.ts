@@ -80,10 +80,8 @@ export class NodeConfig extends pulumi.ComponentResource {
     // Exporting a resource from a stack copies its enumerable properties into state.
     for (const property of ["layers", "compiled", "sources", "name"])
       Object.defineProperty(this, property, { enumerable: false });
-    warnOn(
-      this,
-      evenIfUnknown(compiled, ({ actual }) => actual.warnings),
-    );
+    const warnings = evenIfUnknown(compiled, ({ actual }) => actual.warnings);
+    warnOn(this, warnings);
     this.registerOutputs();
   }
 
@@ -98,14 +96,11 @@ export class NodeConfig extends pulumi.ComponentResource {
 
   /** The custom data, as base64 and secret. It is rendered on first use, so Azure's size limit binds no `FlexNode`. */
   get customData(): pulumi.Output<string> {
-    if (!this.#customData)
-      warnOn(
-        this,
-        evenIfUnknown(this.compiled, ({ actual }) => checkFirstBoot(actual).warnings),
-      );
-    this.#customData ??= pulumi.secret(
-      onceKnown(this.compiled, ({ actual }) => explained(this.#label, () => customDataOf(actual))),
-    );
+    if (this.#customData) return this.#customData;
+    const warnings = evenIfUnknown(this.compiled, ({ actual }) => checkFirstBoot(actual).warnings);
+    warnOn(this, warnings);
+    const rendered = onceKnown(this.compiled, ({ actual }) => explained(this.#label, () => customDataOf(actual)));
+    this.#customData = pulumi.secret(rendered);
     return this.#customData;
   }
 }

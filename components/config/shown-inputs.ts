@@ -11,7 +11,7 @@ import { digestOfOtherSecrets } from "../../core/preview/fingerprints";
 import { listingOf } from "../../core/preview/listing";
 import type { Listing } from "../../core/preview/listing";
 
-/** Release 0.1 had the last three. */
+/** An earlier release stored the last three, and an upgrade would print them as it takes them out. */
 export const HIDDEN_INPUTS: readonly string[] = ["files", "modes", "firstBoot", "secrets"];
 
 /** A heading. It also stops Pulumi from parsing the text as YAML and showing it field by field. */

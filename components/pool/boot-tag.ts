@@ -22,7 +22,5 @@ export function impactOfCustomData(wanted: string, live: LiveScaleSet | undefine
   if (hasRollout) return [];
   const count = live.sku?.capacity ?? 0;
   const missed = `${counted(count, "running instance")} will not get this, because the pool has no rollout`;
-  return [
-    count > 0 ? `changes the custom data of new instances; ${missed}` : "changes the custom data of new instances",
-  ];
+  return [`changes the custom data of new instances${count > 0 ? `; ${missed}` : ""}`];
 }

@@ -33,11 +33,9 @@ const LEAVE_ALONE = `or give the config the label ${AKS_LABELS.managed}=false, a
 
 function isInClusterNetwork({ subnetIds, nodeResourceGroup }: ClusterFacts, { subnet }: Placement): boolean {
   if (subnetIds.length === 0) return isSameName(subnet.vnetResourceGroup, nodeResourceGroup);
-  return subnetIds
-    .flatMap((id) => parseSubnetId(id) ?? [])
-    .some(
-      (own) => isSameName(own.vnetName, subnet.vnetName) && isSameName(own.vnetResourceGroup, subnet.vnetResourceGroup),
-    );
+  const isSameNetwork = (own: Subnet | undefined): boolean =>
+    !!own && isSameName(own.vnetName, subnet.vnetName) && isSameName(own.vnetResourceGroup, subnet.vnetResourceGroup);
+  return subnetIds.map(parseSubnetId).some(isSameNetwork);
 }
 
 function isInClusterSubnet(cluster: ClusterFacts, pool: Placement): boolean {

@@ -20,12 +20,8 @@ export interface NetworkOptions {
   readonly podAddresses: number;
 }
 
-export function primaryInterface({
-  subnetId,
-  acceleratedNetworking,
-  backendPoolIds,
-  podAddresses,
-}: NetworkOptions): NetworkInterface {
+export function primaryInterface(options: NetworkOptions): NetworkInterface {
+  const { subnetId, acceleratedNetworking, backendPoolIds, podAddresses } = options;
   if (podAddresses >= MAX_IP_CONFIGURATIONS) {
     refuse(
       `must be below ${MAX_IP_CONFIGURATIONS} with Azure CNI, since each pod takes an address on one network interface`,
@@ -33,6 +29,7 @@ export function primaryInterface({
     );
   }
   const subnet = { id: subnetId };
+  const pools = backendPoolIds?.map((id) => ({ id }));
   return {
     name: "primary",
     primary: true,
@@ -40,12 +37,7 @@ export function primaryInterface({
     enableIPForwarding: true,
     enableAcceleratedNetworking: acceleratedNetworking,
     ipConfigurations: [
-      {
-        name: "primary",
-        primary: true,
-        subnet,
-        loadBalancerBackendAddressPools: backendPoolIds?.map((id) => ({ id })),
-      },
+      { name: "primary", primary: true, subnet, loadBalancerBackendAddressPools: pools },
       ...Array.from({ length: podAddresses }, (_, index) => ({ name: `pod-${index + 1}`, subnet })),
     ],
   };

@@ -74,14 +74,8 @@ export class NodePool extends pulumi.ComponentResource {
     super("aks-bootstrap:index:NodePool", name, {}, opts);
     const label = `NodePool "${name}"`;
     const azure = loadCompute();
-    const {
-      config,
-      resourceGroupName,
-      vmSize,
-      subnetId,
-      name: vmScaleSetName = name,
-      adminUsername = "azureuser",
-    } = args;
+    const { config, resourceGroupName, vmSize, subnetId, adminUsername = "azureuser" } = args;
+    const vmScaleSetName = args.name ?? name;
     const cluster = aksFactsOf(args.cluster);
     const location = args.location ?? cluster?.location;
 
@@ -98,21 +92,13 @@ export class NodePool extends pulumi.ComponentResource {
     const pool = { label, args, name: vmScaleSetName, location, adminUsername, compiled, traits, membership, live };
     const { model, warnings } = buildModel(pool);
 
-    warnOn(this, warnings);
-    warnOn(
-      this,
-      traits.apply((known) => findGaps(args, known)),
-    );
-    warnOn(
-      this,
-      evenIfUnknown(compiled, ({ actual }) => checkFirstBoot(actual).warnings),
-    );
+    const gaps = traits.apply((known) => findGaps(args, known));
+    const ofConfig = evenIfUnknown(compiled, ({ actual }) => [
+      ...checkFirstBoot(actual).warnings,
+      ...(args.autoscaling ? nodeTemplate(actual.spec.contract).warnings : []),
+    ]);
+    for (const each of [warnings, gaps, ofConfig]) warnOn(this, each);
     if (membership) warnOn(this, membership.warnings);
-    if (args.autoscaling)
-      warnOn(
-        this,
-        evenIfUnknown(compiled, ({ actual }) => nodeTemplate(actual.spec.contract).warnings),
-      );
 
     if (pulumi.runtime.isDryRun()) {
       const lines = pulumi

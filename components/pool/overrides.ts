@@ -26,11 +26,8 @@ function merge(ours: unknown, theirs: unknown, path: FieldPath): unknown {
 }
 
 function mergeFields(ours: object, theirs: object, path: FieldPath): Record<string, unknown> {
-  const keys = Object.keys(theirs);
-  const merged = keys.map((key): [string, unknown] => [
-    key,
-    merge(Reflect.get(ours, key), Reflect.get(theirs, key), [...path, key]),
-  ]);
+  const mergeAt = (key: string): unknown => merge(Reflect.get(ours, key), Reflect.get(theirs, key), [...path, key]);
+  const merged = Object.keys(theirs).map((key) => [key, mergeAt(key)] as const);
   return { ...ours, ...Object.fromEntries(merged) };
 }
 

@@ -70,23 +70,16 @@ function differ(a: string | undefined, b: string | undefined): boolean {
 function findFixedChanges(model: unknown, live: LiveScaleSet): Problem[] {
   return FIXED.flatMap(({ what, path, argument, whenAbsent }) => {
     const [asked, had] = [textAt(model, path) ?? whenAbsent, textAt(live, path) ?? whenAbsent];
-    return problemIf(
-      asked && had && differ(asked, had) && !isUnknownAt(model, path),
-      argument,
-      `Azure cannot change a scale set's ${what}, which is "${had ?? ""}". ${WAY_OUT}`,
-    );
+    if (!asked || !had || !differ(asked, had) || isUnknownAt(model, path)) return [];
+    return [{ path: argument, message: `Azure cannot change a scale set's ${what}, which is "${had}". ${WAY_OUT}` }];
   });
 }
 
 function findRemovedZones(model: unknown, { zones: had = [] }: LiveScaleSet): Problem[] {
   const asked = fieldAt(model, "zones") ?? [];
-  const removed =
-    isList(asked) && !asked.includes(UNKNOWN) ? had.filter((zone) => !asked.map(String).includes(zone)) : [];
-  return problemIf(
-    removed.length > 0,
-    ["zones"],
-    `Azure cannot take zone ${removed.join(", ")} out of a scale set. ${WAY_OUT}`,
-  );
+  if (!isList(asked) || asked.includes(UNKNOWN)) return [];
+  const removed = had.filter((zone) => !asked.map(String).includes(zone)).join(", ");
+  return problemIf(removed, ["zones"], `Azure cannot take zone ${removed} out of a scale set. ${WAY_OUT}`);
 }
 
 function findUndrainedReimage(model: unknown, live: LiveScaleSet): Notice[] {

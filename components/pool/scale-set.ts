@@ -2,36 +2,63 @@
 import type { VirtualMachineScaleSetArgs } from "@pulumi/azure-native/compute";
 import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import * as pulumi from "@pulumi/pulumi";
-import { imageReference } from "./image";
+import { refuse } from "../../core/basics/problems";
+import type { CompiledSpec } from "../../core/compile/compile";
+import { contractFile } from "../../core/compile/contract";
+import { customDataOf } from "../../core/custom-data/render";
+import type { Spec } from "../../core/spec/schema";
+import { onceKnown } from "../config/compiled-config";
+import type { CompiledConfig } from "../config/compiled-config";
+import { explained } from "../errors";
+import { capacityToSend, checkSize } from "./autoscaler";
+import { firstBootExtension } from "./extensions";
+import { defaultDiskSize, imageReference, securityProfile } from "./image";
+import type { LiveScaleSet } from "./live";
+import type { Membership } from "./membership";
+import { poolsTag } from "./network";
+import type { NetworkInterface } from "./network";
 import type { NodePoolArgs } from "./node-pool-args";
 import { isSameName } from "./subnet";
+import { tagsOf } from "./tags";
+import type { Traits } from "./traits";
 
-/** What the pool has worked out from its config, its cluster and Azure. */
-export interface Derived {
+/** What the model is made from. */
+export interface Pool {
   readonly name: pulumi.Input<string>;
+  readonly label: string;
+  readonly args: NodePoolArgs;
   readonly location: pulumi.Input<string> | undefined;
   readonly adminUsername: pulumi.Input<string>;
-  readonly capacity: pulumi.Input<number>;
-  readonly tags: pulumi.Input<Record<string, pulumi.Input<string>>>;
-  readonly clusterIdentityIds: pulumi.Input<string[]>;
-  readonly defaultDiskSize: pulumi.Input<number | undefined>;
-  readonly customData: pulumi.Input<string>;
-  readonly userData: pulumi.Input<string> | undefined;
-  readonly securityProfile: pulumi.Input<inputs.SecurityProfileArgs | undefined>;
-  readonly extensionProfile: pulumi.Input<inputs.VirtualMachineScaleSetExtensionProfileArgs | undefined>;
+  readonly compiled: Promise<CompiledConfig>;
+  readonly traits: pulumi.Output<Traits>;
+  readonly membership: pulumi.Output<Membership> | undefined;
+  readonly live: pulumi.Output<LiveScaleSet | undefined>;
 }
 
-function osDisk({ osDisk: disk = {} }: NodePoolArgs, derived: Derived): inputs.VirtualMachineScaleSetOSDiskArgs {
-  const { sizeGb, type = "Premium_LRS", ephemeral } = disk;
+function capacityOf({ label, args: { capacity, autoscaling }, live }: Pool): pulumi.Output<number> {
+  const size = pulumi.output({ capacity, min: autoscaling?.min, max: autoscaling?.max }).apply((known) => {
+    explained(label, () => checkSize(known));
+    return known;
+  });
+  return pulumi.all([size, live]).apply(([known, found]) => capacityToSend(known, found));
+}
+
+function contractAsUserData({ contract }: Spec, asked: NodePoolArgs["userData"]): string {
+  if (!contract) refuse("needs a config with a contract", ["userData"]);
+  const bootstrapToken = typeof asked === "object" && asked.includeToken ? contract.bootstrapToken : undefined;
+  return contractFile({ ...contract, bootstrapToken }).content.toString("base64");
+}
+
+function osDisk(
+  { sizeGb, type = "Premium_LRS", ephemeral }: NodePoolArgs["osDisk"] = {},
+  defaultSize: pulumi.Input<number | undefined>,
+): inputs.VirtualMachineScaleSetOSDiskArgs {
+  const createOption = "FromImage";
   // An ephemeral disk must fit on the VM's own storage, whose size we cannot know, so it gets no default.
-  return ephemeral
-    ? { createOption: "FromImage", diskSizeGB: sizeGb, caching: "ReadOnly", diffDiskSettings: { option: "Local" } }
-    : {
-        createOption: "FromImage",
-        diskSizeGB: sizeGb ?? derived.defaultDiskSize,
-        caching: "ReadWrite",
-        managedDisk: { storageAccountType: type },
-      };
+  if (ephemeral)
+    return { createOption, diskSizeGB: sizeGb, caching: "ReadOnly", diffDiskSettings: { option: "Local" } };
+  const managedDisk = { storageAccountType: type };
+  return { createOption, diskSizeGB: sizeGb ?? defaultSize, caching: "ReadWrite", managedDisk };
 }
 
 function identity(
@@ -54,17 +81,24 @@ function spotProfile(spot: NodePoolArgs["spot"]): inputs.VirtualMachineScaleSetV
 }
 
 /** All but the network interfaces and the health extension, which depend on the user's overrides. */
-export function scaleSetArgs(args: NodePoolArgs, derived: Derived): VirtualMachineScaleSetArgs {
-  const { adminUsername } = derived;
+export function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): VirtualMachineScaleSetArgs {
+  const { label, args, adminUsername, compiled, traits, live } = pool;
+  const secret = (render: (actual: CompiledSpec) => string): pulumi.Output<string> =>
+    pulumi.secret(onceKnown(compiled, ({ actual }) => explained(label, () => render(actual))));
+  const customData = pulumi.output(adminUsername).apply((admin) => secret((actual) => customDataOf(actual, admin)));
+  const machine = pulumi.output({ image: args.image, traits, live });
+  const diskSize = machine.apply((known) => defaultDiskSize(known.image, known.traits, known.live));
+  const security = machine.apply((known) => securityProfile(args.trustedLaunch, known.image, known.traits, known.live));
+  const firstBoot = traits.apply((known) => firstBootExtension(known, args.reportFirstBoot));
   const keyPath = pulumi.interpolate`/home/${adminUsername}/.ssh/authorized_keys`;
   return {
-    vmScaleSetName: derived.name,
+    vmScaleSetName: pool.name,
     resourceGroupName: args.resourceGroupName,
-    location: derived.location,
+    location: pool.location,
     zones: args.zones,
-    tags: derived.tags,
-    identity: identity(args.identity, derived.clusterIdentityIds),
-    sku: { name: args.vmSize, tier: "Standard", capacity: derived.capacity },
+    tags: tagsOf(label, args, compiled, pulumi.unsecret(interfaces.apply(poolsTag))),
+    identity: identity(args.identity, pool.membership?.identityIds ?? []),
+    sku: { name: args.vmSize, tier: "Standard", capacity: capacityOf(pool) },
     orchestrationMode: "Uniform",
     upgradePolicy: { mode: args.upgradePolicy ?? "Manual" },
     // Spare instances would join the cluster and then vanish.
@@ -74,14 +108,14 @@ export function scaleSetArgs(args: NodePoolArgs, derived: Derived): VirtualMachi
       ...spotProfile(args.spot),
       osProfile: {
         // This becomes the node's name.
-        computerNamePrefix: pulumi.output(derived.name).apply((name) =>
+        computerNamePrefix: pulumi.output(pool.name).apply((name) =>
           name
             .toLowerCase()
             .replace(/[^a-z0-9-]/g, "-")
             .slice(0, 57),
         ),
         adminUsername,
-        customData: derived.customData,
+        customData: pulumi.secret(customData),
         linuxConfiguration: {
           disablePasswordAuthentication: true,
           ssh: { publicKeys: [{ path: keyPath, keyData: args.sshPublicKey }] },
@@ -89,11 +123,11 @@ export function scaleSetArgs(args: NodePoolArgs, derived: Derived): VirtualMachi
       },
       storageProfile: {
         imageReference: pulumi.output(args.image).apply(imageReference),
-        osDisk: osDisk(args, derived),
+        osDisk: osDisk(args.osDisk, diskSize),
       },
-      securityProfile: derived.securityProfile,
-      extensionProfile: derived.extensionProfile,
-      userData: derived.userData,
+      securityProfile: security,
+      extensionProfile: firstBoot.apply((extension) => extension && { extensions: [extension] }),
+      userData: args.userData ? secret(({ spec }) => contractAsUserData(spec, args.userData)) : undefined,
     },
   };
 }

@@ -40,14 +40,7 @@ export function tagsOf(
     const needed = { ...parts.autoscaler, ...parts.own, [CAPACITY_TAG]: String(parts.capacity ?? "unset") };
     const choices = [{ ...needed, ...parts.ifRoom, ...boot }, { ...needed, ...parts.ifRoom }, needed];
     const fitting = choices.find((tags) => Object.keys(tags).length <= MAX_TAGS);
-    return (
-      fitting ??
-      explained(label, () =>
-        refuse(
-          `are more than the ${MAX_TAGS} that Azure allows. With autoscaling, each label and taint takes one too; use fewer`,
-          ["tags"],
-        ),
-      )
-    );
+    const tooMany = `are more than the ${MAX_TAGS} that Azure allows. With autoscaling, each label and taint takes one too; use fewer`;
+    return fitting ?? explained(label, () => refuse(tooMany, ["tags"]));
   });
 }

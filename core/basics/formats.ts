@@ -23,6 +23,15 @@ export function toJson(value: unknown): string {
   return `${JSON.stringify(sorted, undefined, 2)}\n`;
 }
 
+/** Returns nothing for text that is not JSON. The parser's message would quote the text, which may be secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function toLines(...lines: readonly string[]): string {
   return lines.map((line) => `${line}\n`).join("");
 }

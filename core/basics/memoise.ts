@@ -7,20 +7,6 @@ export function memoise<T>(load: (key: string) => T): (key: string) => T {
   };
 }
 
-const LATEST_KEPT = 8;
-
-/** For results that are too large to keep them all. */
-export function memoiseLatest<T>(load: (key: string) => T): (key: string) => T {
-  const known = new Map<string, T>();
-  return (key) => {
-    const value = known.get(key) ?? load(key);
-    known.delete(key);
-    known.set(key, value);
-    for (const old of [...known.keys()].slice(0, -LATEST_KEPT)) known.delete(old);
-    return value;
-  };
-}
-
 /** Keeps each result for as long as its key lives. */
 export function memoiseFor<Key extends object, T>(compute: (key: Key) => T): (key: Key) => T {
   const known = new WeakMap<Key, T>();

@@ -72,6 +72,20 @@ export function collect<T>(problems: Problem[], path: FieldPath, work: () => T):
   }
 }
 
+/** Returns nothing if `work` refuses. */
+export function unlessRefused<T>(work: () => T): T | undefined {
+  return collect([], [], work);
+}
+
+/** Runs `work`, and passes the problems that it throws through `change`. */
+export function changeProblems<T>(work: () => T, change: (problems: readonly Problem[]) => Problem[]): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof SpecError ? new SpecError(change(error.problems)) : error;
+  }
+}
+
 /** Runs `work`, putting the problems that it throws under `path`. */
 export function under<T extends object>(path: FieldPath, work: () => T): T {
   const problems: Problem[] = [];

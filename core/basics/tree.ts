@@ -22,10 +22,7 @@ export function mapTree(
   const value = change(tree, path);
   if (isList(value)) return value.map((item, index) => mapTree(item, change, [...path, index]));
   if (!isRecord(value)) return value;
-  const entries = Object.entries(value).map(([key, item]): [string, unknown] => [
-    key,
-    mapTree(item, change, [...path, key]),
-  ]);
+  const entries = Object.entries(value).map(([key, item]) => [key, mapTree(item, change, [...path, key])] as const);
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
@@ -39,11 +36,10 @@ export function withoutNulls<T>(record: Readonly<Record<string, T | null>>): Rec
 
 /** The value at `path`, if there is one. */
 export function fieldAt(tree: unknown, ...path: FieldPath): unknown {
-  return path.reduce<unknown>(
-    (value, step) =>
-      isRecord(value) ? value[step] : isList(value) && typeof step === "number" ? value[step] : undefined,
-    tree,
-  );
+  return path.reduce<unknown>((value, step) => {
+    if (isRecord(value)) return value[step];
+    return isList(value) && typeof step === "number" ? value[step] : undefined;
+  }, tree);
 }
 
 /** Objects merge key by key; anything else in `over` replaces what is in `base`. */

@@ -79,8 +79,10 @@ export function currentContext(value: unknown): { clusterPath: FieldPath; user: 
 
 /** The text may be base64, as Azure returns it. */
 export function kubeconfigDocument(text: string, file: string = "kubeconfig"): YamlDocument {
-  const asText: ScalarRule = (typed, resolved, path) =>
-    resolved === null ? undefined : SWITCHES.includes(path.at(-1)) ? resolved : typed;
+  const asText: ScalarRule = (typed, resolved, path) => {
+    if (resolved === null) return undefined;
+    return SWITCHES.includes(path.at(-1)) ? resolved : typed;
+  };
   return new YamlDocument(decodeBase64(text)?.toString() ?? text, file, asText);
 }
 
@@ -98,16 +100,12 @@ function readContract(value: unknown, warn: (warning: Notice) => void): Kubeconf
   };
 }
 
-function printWarning(found: Notice): void {
-  console.warn(`warning: ${formatProblem(found)}`);
-}
-
 /**
  * The API server and CA of a kubeconfig's current context. The text may be base64, as Azure returns it.
  * @throws SpecError when it has no such cluster
  */
 export function contractFromKubeconfig(text: string, options: KubeconfigOptions = {}): KubeconfigContract {
-  const { onWarning = printWarning } = options;
+  const { onWarning = (found) => console.warn(`warning: ${formatProblem(found)}`) } = options;
   const document = kubeconfigDocument(text);
   return document.interpret((value) => readContract(value, (found) => onWarning(document.locate(found))));
 }

@@ -13,7 +13,7 @@ import { parseSpec } from "../spec/parse";
 import type { Spec } from "../spec/schema";
 import { contract } from "./contract";
 import { combine, filesFrom } from "./contributor";
-import type { ContributedFile, Contribution, Contributor } from "./contributor";
+import type { Combined, ContributedFile, Contributor } from "./contributor";
 import { files } from "./files";
 import { hotfix } from "./hotfix";
 import { kernel } from "./kernel";
@@ -59,7 +59,7 @@ function checkTogether(all: readonly ContributedFile[], claims: readonly Claim[]
 }
 
 /** An action with no paths is triggered by every file that has no action of its own. By default, that is all files. */
-function actionsOf({ files: all = [], actions = [] }: Contribution): Action[] {
+function actionsOf({ files: all, actions }: Combined): Action[] {
   const places = all.map(({ file, field }) => ({ ...file, isPlain: field[0] === "files" }));
   const inFolders = folderActions(places);
   const followed = new Set(
@@ -69,12 +69,12 @@ function actionsOf({ files: all = [], actions = [] }: Contribution): Action[] {
   return [...inFolders, ...actions.map((action) => ({ paths: others, ...action }))];
 }
 
-function assemble({ imageVersion, customImage, hotfix: given }: Spec, whole: Contribution): Plan<PlanFile> {
+function assemble({ imageVersion, customImage, hotfix: given }: Spec, whole: Combined): Plan<PlanFile> {
   return {
-    files: (whole.files ?? []).map(({ file }) => file).sort((a, b) => compareText(a.path, b.path)),
-    units: whole.units ?? [],
+    files: whole.files.map(({ file }) => file).sort((a, b) => compareText(a.path, b.path)),
+    units: whole.units,
     actions: actionsOf(whole),
-    requirements: whole.requirements ?? [],
+    requirements: whole.requirements,
     controller: whole.controller,
     hotfix: given && { imageVersion, customImage, required: given.required },
     sections: [],
@@ -89,13 +89,7 @@ export function compileIfKnown({ value, locate }: MergedLayers, sources: Sources
   const { spec, problems: invalid, placeholders, guessed } = parseSpec(value);
   const applicable = CONTRIBUTORS.filter(({ reads }) => !reads.some((field) => guessed.has(field)));
   const whole = combine(applicable.map((contributor) => contributor.contribute(spec, sources)));
-  const {
-    hotfix: selected = NO_HOTFIX,
-    files: contributed = [],
-    claims = [],
-    problems: found = [],
-    warnings = [],
-  } = whole;
+  const { hotfix: selected = NO_HOTFIX, files: contributed, claims, problems: found, warnings } = whole;
   const all = [...contributed, ...filesFrom("hotfix", selected.own?.files ?? [])];
 
   // A problem with a placeholder value is not a problem in the user's spec.

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { toYaml } from "../basics/formats";
 import { NODE_PATHS } from "../basics/node-paths";
-import { collect } from "../basics/problems";
+import { unlessRefused } from "../basics/problems";
 import { readUserData } from "../input/user-data";
 import { textFile } from "../plan/plan";
 import type { PlanFile } from "../plan/plan";
@@ -8,7 +9,6 @@ import type { Contract } from "../spec/contract";
 import { checkContractRules } from "../spec/rules";
 import { filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
-import { toYaml } from "../basics/formats";
 
 export function contractFile(contract: Contract): PlanFile {
   return textFile(NODE_PATHS.contract, "0600", toYaml({ apiVersion: "aks-bootstrap/v1", ...contract }));
@@ -25,7 +25,7 @@ export type Registration = z.output<typeof registrationSchema>;
 
 /** What a node registers with, from the text of its contract's file. */
 export function readRegistration(text: string): Registration | undefined {
-  return registrationSchema.safeParse(collect([], [], () => readUserData(text))).data;
+  return registrationSchema.safeParse(unlessRefused(() => readUserData(text))).data;
 }
 
 export const contract: Contributor = {

@@ -33,8 +33,10 @@ export function filesFrom(field: keyof Spec, files: readonly PlanFile[]): Contri
   return files.map((file) => ({ file, field: [field] }));
 }
 
-/** Several contributions as one. */
-export function combine(parts: readonly Contribution[]): Contribution {
+/** Several contributions as one. It has every list, if only an empty one. */
+export type Combined = Contribution & Required<Omit<Contribution, "controller" | "hotfix">>;
+
+export function combine(parts: readonly Contribution[]): Combined {
   return {
     files: parts.flatMap((part) => part.files ?? []),
     claims: parts.flatMap((part) => part.claims ?? []),

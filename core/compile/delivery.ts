@@ -17,10 +17,8 @@ const DOWNLOAD_SECONDS = 20;
 /** What an `aks` spec leaves to its `NodePool`. Without one, these are problems. */
 export function leftToPool({ spec: { provisioner } }: CompiledSpec): Problem[] {
   const missing = provisioner?.kind === "aks" ? POOL_FACTS.filter((field) => provisioner[field] === undefined) : [];
-  return missing.map((field) => ({
-    path: ["provisioner", field],
-    message: "is required, unless a NodePool fills it in",
-  }));
+  const message = "is required, unless a NodePool fills it in";
+  return missing.map((field) => ({ path: ["provisioner", field], message }));
 }
 
 /** For a running host: whole files, and the hotfix for every distro. */

@@ -2,11 +2,12 @@
 import { collect } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { PlanBudget } from "../plan/conflicts";
+import type { PlanFile } from "../plan/plan";
 import { checkContent } from "../spec/files";
 import { combine } from "./contributor";
 import type { Contributor } from "./contributor";
-import { findUnread } from "./setups";
 import { contributeOnChange } from "./on-change";
+import { findUnread } from "./setups";
 import { readContent } from "./sources";
 
 export const files: Contributor = {
@@ -23,18 +24,11 @@ export const files: Contributor = {
       const mode = permissions ?? (secret ? "0600" : "0644");
       // Content from a Pulumi secret is given its default mode outright, so that counts as a default too.
       const hasDefaultMode = mode === "0644" && (!permissions || secret);
-      return {
-        ...combine([
-          contributeOnChange(onChange, { name: path, field, paths: [path] }, spec),
-          { warnings: findUnread(path, [...field, "path"]) },
-        ]),
-        files: [
-          {
-            file: { path, mode, hasDefaultMode, owner, kind: secret ? "secret-file" : "file", content } as const,
-            field: [...field, "path"],
-          },
-        ],
-      };
+      const planned: PlanFile = { path, mode, hasDefaultMode, owner, kind: secret ? "secret-file" : "file", content };
+      return combine([
+        { files: [{ file: planned, field: [...field, "path"] }], warnings: findUnread(path, [...field, "path"]) },
+        contributeOnChange(onChange, { name: path, field, paths: [path] }, spec),
+      ]);
     });
     return combine([...parts, { problems }]);
   },

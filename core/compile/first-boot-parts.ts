@@ -57,12 +57,12 @@ export function firstBootFields({ spec: { contract, provisioner } }: CompiledSpe
     contract: { apiServer, caCert, clusterDns, kubernetesVersion, kubeletFlags },
     provisioner: provisioner.kind === "aks" ? provisioner : { extraConfig: provisioner.extraConfig },
   };
-  const digests = Object.entries(sections).flatMap(([section, values]) =>
-    Object.entries(values).map(
-      ([name, value]) => [`${section}.${name}`, shortDigest(JSON.stringify([value]))] as const,
-    ),
-  );
-  return Object.fromEntries(digests);
+  const digests: Record<string, string> = {};
+  for (const [section, values] of Object.entries(sections)) {
+    for (const [name, value] of Object.entries(values))
+      digests[`${section}.${name}`] = shortDigest(JSON.stringify([value]));
+  }
+  return digests;
 }
 
 export function formatParts(parts: FirstBootParts): string {

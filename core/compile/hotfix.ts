@@ -1,8 +1,16 @@
 import { isMarked } from "../basics/marks";
-import { collect } from "../basics/problems";
+import { collect, problemIf } from "../basics/problems";
+import type { Problem } from "../basics/problems";
 import { selectHotfix } from "../hotfix/select";
-import { checkDelivery } from "../spec/rules";
+import type { HotfixSpec } from "../spec/hotfix";
 import type { Contributor } from "./contributor";
+
+function checkDelivery(given: HotfixSpec): Problem[] {
+  if (given.delivery === "url") return problemIf(!given.url, ["hotfix", "url"], "is required with delivery: url");
+  return (["url", "follow", "proxy", "timeoutSeconds"] as const).flatMap((field) =>
+    problemIf(given[field], ["hotfix", field], "has no effect without delivery: url"),
+  );
+}
 
 export const hotfix: Contributor = {
   reads: ["hotfix", "distro", "imageVersion", "customImage"],

@@ -1,8 +1,8 @@
 // A spec is compiled twice: as it is, for the node, and with marks for its secrets, for people. Masking
 // the files afterwards could not tell which `110` was the secret one.
 import { resolve } from "node:path";
-import { SpecError, startsWith } from "../basics/problems";
-import type { FieldPath } from "../basics/problems";
+import { changeProblems, startsWith } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
 import { MASK } from "../basics/token";
 import { isRecord, mapTree } from "../basics/tree";
 import type { Layer, MergedLayers } from "../spec/layers";
@@ -39,25 +39,18 @@ function compileMerged(merged: MergedLayers, sources: Sources): Compilation | un
   const hiddenSources: string[] = [];
   const spec = markSecretFiles(input, secretPaths, hiddenSources);
   const { masked, secrets } = maskInput(specSchema, spec, secretPaths);
-  let actual: CompiledSpec | undefined;
-  try {
-    actual = compileIfKnown({ ...merged, value: spec }, sources);
-  } catch (error) {
-    if (!(error instanceof SpecError)) throw error;
-    // The only value that a message quotes, and that may be secret, is the path of a file that cannot be read.
-    const hide = (message: string): string =>
-      hiddenSources.some((source) => message.includes(resolve(source)))
-        ? `${MASK}: ${message.replace(/^.*: /s, "")}`
-        : message;
-    throw new SpecError(error.problems.map((problem) => ({ ...problem, message: hide(problem.message) })));
-  }
-  return (
-    actual && {
-      actual,
-      masked: Object.keys(secrets).length > 0 ? compileKnown({ ...merged, value: masked }, sources) : actual,
-      secrets,
-    }
+  // The only value that a message quotes, and that may be secret, is the path of a file that cannot be read.
+  const hide = (problem: Problem): Problem =>
+    hiddenSources.some((source) => problem.message.includes(resolve(source)))
+      ? { ...problem, message: `${MASK}: ${problem.message.replace(/^.*: /s, "")}` }
+      : problem;
+  const actual = changeProblems(
+    () => compileIfKnown({ ...merged, value: spec }, sources),
+    (problems) => problems.map(hide),
   );
+  if (!actual) return undefined;
+  const hasSecrets = Object.keys(secrets).length > 0;
+  return { actual, masked: hasSecrets ? compileKnown({ ...merged, value: masked }, sources) : actual, secrets };
 }
 
 /** Returns nothing when too little is known. */

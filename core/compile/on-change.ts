@@ -20,15 +20,12 @@ export function contributeOnChange(
   { units = [] }: Spec,
 ): Contribution {
   const { run, restart = [], reload = [], reboot, drain = reboot } = onChange;
-  const actions: Action[] = [
-    ...(drain ? [{ kind: "drain", subject: "drain" } as const] : []),
-    ...(run === undefined
-      ? []
-      : [{ kind: "run", subject: `onChange.run of ${name}`, script: withPrelude(run) } as const]),
-    ...restart.map((subject) => ({ kind: "restart", subject }) as const),
-    ...reload.map((subject) => ({ kind: "reload", subject }) as const),
-    ...(reboot ? [{ kind: "reboot", subject: "reboot" } as const] : []),
-  ];
+  const actions: Action[] = [];
+  if (drain) actions.push({ kind: "drain", subject: "drain" });
+  if (run !== undefined) actions.push({ kind: "run", subject: `onChange.run of ${name}`, script: withPrelude(run) });
+  for (const subject of restart) actions.push({ kind: "restart", subject });
+  for (const subject of reload) actions.push({ kind: "reload", subject });
+  if (reboot) actions.push({ kind: "reboot", subject: "reboot" });
   const at = (...steps: FieldPath): FieldPath => [...field, "onChange", ...steps];
   const isOff = (unit: string): boolean =>
     units.some((each) => each.name === unit && (each.masked === true || each.enabled === false));

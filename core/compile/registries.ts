@@ -21,6 +21,7 @@ function hostsToml(mirrors: readonly string[], caPath: string | undefined): stri
   return toLines(...ca, ...(hosts.length > 0 ? hosts : ["[host]"]));
 }
 
+/** containerd reads its hosts.toml at each pull, so nothing restarts. */
 export const registries: Contributor = {
   reads: ["registries"],
   contribute({ registries: given = {}, provisioner }) {

@@ -1,9 +1,9 @@
 // Resolves `extends`: puts the files that a layer extends beneath it.
 import { resolve } from "node:path";
 import { z } from "zod";
-import { UNKNOWN } from "../basics/marks";
 import { compareText } from "../basics/bytes";
-import { formatProblem, SpecError } from "../basics/problems";
+import { UNKNOWN } from "../basics/marks";
+import { changeProblems, formatProblem, SpecError } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
 import { isList, isRecord } from "../basics/tree";
 import { check } from "../input/validate";
@@ -37,11 +37,8 @@ function withBases(layer: Layer, sources: Sources, seen: Set<string>, chain: rea
   const { extends: given, ...value } = layer.value;
   if (given === UNKNOWN || (isList(given) && given.includes(UNKNOWN)))
     refuseIn(layer, [], "must be known in a preview; give plain paths");
-  const {
-    value: files = [],
-    problems: [problem],
-  } = check(z.array(localPath), given ?? []);
-  if (problem) refuseIn(layer, problem.path, problem.message);
+  const { value: files = [], problems } = check(z.array(localPath), given ?? []);
+  if (problems[0]) refuseIn(layer, problems[0].path, problems[0].message);
   const bases = files
     .map((file) => resolve(file))
     .flatMap((file, index) => {
@@ -63,10 +60,8 @@ function byPlace(a: Problem, b: Problem): number {
 export function withLayers<T>(layers: readonly Layer[], sources: Sources, work: (merged: MergedLayers) => T): T {
   const seen = new Set<string>();
   const merged = mergeLayers(layers.flatMap((layer) => withBases(layer, sources, seen, [])));
-  try {
-    return work(merged);
-  } catch (error) {
-    if (!(error instanceof SpecError)) throw error;
-    throw new SpecError(error.problems.map(merged.locate).sort(byPlace));
-  }
+  return changeProblems(
+    () => work(merged),
+    (problems) => problems.map(merged.locate).sort(byPlace),
+  );
 }

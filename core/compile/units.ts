@@ -6,7 +6,7 @@ import type { Findings } from "../basics/notices";
 import { problemIf } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
 import { textFile } from "../plan/plan";
-import type { PlanUnit } from "../plan/plan";
+import type { Action, PlanUnit } from "../plan/plan";
 import { DEFAULT_PROVISIONER } from "../spec/provisioners";
 import type { Spec } from "../spec/schema";
 import { isTemplate } from "../spec/unit-name";
@@ -104,16 +104,11 @@ function contributeUnit(unit: UnitSpec, index: number, spec: Spec): Contribution
   const instances = (spec.units ?? []).map((each) => each.name).filter((each) => each.replace(/@.*\./, "@.") === name);
   const restarted =
     !onChange && paths.length > 0 ? [name, ...instances].filter((each) => RESTARTS_BY_DEFAULT.test(each)) : [];
+  const actions = restarted.map((subject): Action => ({ kind: "try-restart", subject, paths }));
+  const mask = { path: `${NODE_PATHS.units}/${name}`, field: [...field, "masked"] };
+  const claims = masked && unit.content === undefined ? [mask] : [];
   return combine([
-    {
-      files,
-      claims:
-        masked && unit.content === undefined
-          ? [{ path: `${NODE_PATHS.units}/${name}`, field: [...field, "masked"] }]
-          : [],
-      units: statesOf(unit).map((state) => ({ name, state })),
-      actions: restarted.map((subject) => ({ kind: "try-restart", subject, paths })),
-    },
+    { files, claims, actions, units: statesOf(unit).map((state) => ({ name, state })) },
     checkUnit(unit, field, spec),
     contributeOnChange(onChange ?? {}, { name, field, paths }, spec),
   ]);

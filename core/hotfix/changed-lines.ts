@@ -3,7 +3,7 @@ import { structuredPatch } from "diff";
 import { isText, sha256 } from "../basics/bytes";
 import type { AksDistro } from "../basics/distros";
 import { toLines } from "../basics/formats";
-import { collect } from "../basics/problems";
+import { unlessRefused } from "../basics/problems";
 import type { DeltaFile, PlanFile } from "../plan/plan";
 import { MAX_CHANGED_LINES, splitLines } from "./delta";
 import type { HotfixPackage } from "./package";
@@ -55,7 +55,7 @@ export function findChangedLines(
   files: readonly PlanFile[],
 ): ReadonlyMap<string, string> {
   // A package that was made or edited by hand has no stream that matches it, and so no known base.
-  const deltas = collect([], [], () => pack.stream(distro, "delta").files) ?? [];
+  const deltas = unlessRefused(() => pack.stream(distro, "delta").files) ?? [];
   const record = readRemovedLines(pack.folder);
   const changed = new Map<string, string>();
   for (const { path, content } of files) {

@@ -34,12 +34,8 @@ function toFile(mapping: Mapping, content: Buffer): PlanFile {
     refuse(`holds template syntax on line ${line}, which a node cannot render; if it is plain text, map it as literal`);
   }
   const isKept = mapping.keepOnCustomImage || mapping.path === KEPT_BY_CUSTOM_IMAGES;
-  return {
-    path: mapping.path,
-    mode: mapping.permissions,
-    kind: isKept ? "stock-file" : "file",
-    content: checkHotfixContent(content),
-  };
+  const kind = isKept ? "stock-file" : "file";
+  return { path: mapping.path, mode: mapping.permissions, kind, content: checkHotfixContent(content) };
 }
 
 function refuseUnmapped(source: string, { unsupported }: SourceMap): never {

@@ -31,6 +31,7 @@ const DELAYS: readonly (readonly [path: RegExp, text: string])[] = [
   [/^\/etc\//, "A hotfix restarts nothing, so a program that has already read this file keeps the old settings."],
 ];
 
+const NEW_SOURCE = "Its source is not in the image's commit. A hotfix creates no files, so a node without it skips it.";
 const NOT_ENABLED_AGAIN =
   "The [Install] section has changed, but a hotfix does not enable the unit again, so that change has no effect.";
 
@@ -44,9 +45,7 @@ function warningsAbout({ mapping, file, old }: Change): string[] {
   const changesInstall = old && UNIT_FILE.test(file.path) && installSettings(old) !== installSettings(file.content);
   return [
     mapping.warning,
-    old
-      ? undefined
-      : "Its source is not in the image's commit. A hotfix creates no files, so a node without it skips it.",
+    old ? undefined : NEW_SOURCE,
     DELAYS.find(([pattern]) => pattern.test(file.path))?.[1],
     changesInstall ? NOT_ENABLED_AGAIN : undefined,
   ].filter((text) => text !== undefined);

@@ -40,11 +40,10 @@ export const mapSchema = z.strictObject({
 
 export type MapFile = z.output<typeof mapSchema>;
 export type Mapping = z.output<typeof mappingSchema>;
-export type UnsupportedSource = z.output<typeof unsupportedSchema>;
 
 /** A map with everything that it extends merged in. */
 export interface SourceMap {
   readonly watch: string;
   readonly files: readonly Mapping[];
-  readonly unsupported: readonly UnsupportedSource[];
+  readonly unsupported: readonly z.output<typeof unsupportedSchema>[];
 }

@@ -109,14 +109,9 @@ function whyNone(source: Channel | HotfixPackage, isRetired: boolean): Notice {
 /** For a preview in which `imageVersion` is unknown: lists the files of every current version, with unknown content. */
 function fromUnknownVersion(channel: Channel, distro: AksDistro, imageVersion: string): SelectedHotfix {
   const offered = offerAll(channel).filter(({ distros }) => distros.includes(distro));
-  const files = offered
-    .flatMap((section) => section.files)
-    .map((file) => ({ ...file, content: Buffer.from(imageVersion) }));
-  const own = {
-    distros: [distro],
-    base: imageVersion,
-    files: [...new Map(files.map((file) => [file.path, file])).values()],
-  };
+  const byPath = new Map(offered.flatMap((section) => section.files).map((file) => [file.path, file]));
+  const files = Array.from(byPath.values(), (file) => ({ ...file, content: Buffer.from(imageVersion) }));
+  const own = { distros: [distro], base: imageVersion, files };
   return { ...NO_HOTFIX, own, delivered: own, everyDistro: () => [own] };
 }
 
@@ -126,12 +121,9 @@ export function selectHotfix(spec: Spec, hotfix: HotfixSpec, source: HotfixSourc
   if (distro === "other") refuse("must be a single payload file with distro: other", ["path"]);
   if (source instanceof Channel && isMarked(imageVersion)) return fromUnknownVersion(source, distro, imageVersion);
 
-  const pack =
-    source instanceof Channel
-      ? source.packageFor(
-          parseVersion(imageVersion) ?? refuse("is a channel, so the spec needs imageVersion", ["path"]),
-        )
-      : source;
+  const image = (): Version =>
+    parseVersion(imageVersion) ?? refuse("is a channel, so the spec needs imageVersion", ["path"]);
+  const pack = source instanceof Channel ? source.packageFor(image()) : source;
   if (pack?.isActive()) return fromPackage(pack, distro, spec, hotfix);
   if (hotfix.required && !hotfix.follow) refuse("is set, but no hotfix is active for this image", ["required"]);
   // A node that follows the channel asks it again at boot.

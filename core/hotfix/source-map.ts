@@ -39,16 +39,11 @@ function checkEntries({ files = [], unsupported }: MapFile, inherited: readonly 
     ].filter(({ distros }) => distros.includes(distro));
     return findConflicts(claims, distro);
   });
-  return [
-    ...new Map(conflicts.map((problem) => [formatProblem(problem), problem])).values(),
-    ...unsupported.flatMap(({ source }, index) =>
-      problemIf(
-        files.some((mapping) => mapping.source === source),
-        ["unsupported", index, "source"],
-        "is also in files; keep one",
-      ),
-    ),
-  ];
+  const mapped = files.map(({ source }) => source);
+  const inBoth = unsupported.flatMap(({ source }, index) =>
+    problemIf(mapped.includes(source), ["unsupported", index, "source"], "is also in files; keep one"),
+  );
+  return [...new Map(conflicts.map((problem) => [formatProblem(problem), problem])).values(), ...inBoth];
 }
 
 /** What is left of `builtIn`. An entry of the map's own takes over its path, but only on the distros that it names. */
@@ -60,11 +55,8 @@ function inherit({ files = [], unsupported, remove = [] }: MapFile, builtIn: Sou
     return distros.length === 0 || dropped.includes(mapping.source) ? [] : [{ ...mapping, distros }];
   });
   const decided = [...dropped, ...files.map(({ source }) => source)];
-  return {
-    ...builtIn,
-    files: kept,
-    unsupported: builtIn.unsupported.filter(({ source }) => !decided.includes(source)),
-  };
+  const undecided = builtIn.unsupported.filter(({ source }) => !decided.includes(source));
+  return { ...builtIn, files: kept, unsupported: undecided };
 }
 
 export function readSourceMap(file: string): SourceMap {

@@ -1,15 +1,14 @@
 // Reads the user's own cloud-config or Ignition config, as far as we need to know it.
 import { posix } from "node:path";
 import { z } from "zod";
+import { parseJson } from "../basics/formats";
 import { NODE_PATHS } from "../basics/node-paths";
 import { refuse, SpecError } from "../basics/problems";
 import { parse } from "./validate";
 import { YamlDocument } from "./yaml";
 
-const JINJA = /^## *template: *jinja/i;
-
 export function isJinja(text: string): boolean {
-  return JINJA.test(text);
+  return /^## *template: *jinja/i.test(text);
 }
 
 /** Modes stay as they were typed. A template need not be YAML until it is rendered, and then there is nothing to read. */
@@ -54,16 +53,9 @@ const ignitionSchema = z.looseObject({
     .nullish(),
 });
 
-export type IgnitionConfig = z.output<typeof ignitionSchema>;
-
-export function readIgnition(text: string): IgnitionConfig {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    // The parser's message would quote the text.
-    refuse("is not JSON. Turn a Butane config into Ignition's JSON first, with butane");
-  }
+export function readIgnition(text: string): z.output<typeof ignitionSchema> {
+  const value = parseJson(text);
+  if (value === undefined) refuse("is not JSON. Turn a Butane config into Ignition's JSON first, with butane");
   return parse(ignitionSchema, value);
 }
 

@@ -4,7 +4,7 @@ import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, Parser, 
 import type { Alias, CST, Node, Pair, ParsedNode, Scalar, YAMLMap } from "yaml";
 import { decodeBase64 } from "../basics/bytes";
 import { MAX_FILE_BYTES, MAX_PLAN_BYTES, MAX_YAML_DEPTH, MAX_YAML_ITEMS, MIB } from "../basics/limits";
-import { formatField, SpecError } from "../basics/problems";
+import { changeProblems, formatField, SpecError } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
 import { readText } from "./read";
 
@@ -55,13 +55,9 @@ export class YamlDocument {
 
   /** Runs `work` on the document's value, and locates the problems that it throws. */
   interpret<T>(work: (value: unknown) => T): T {
-    try {
-      return work(this.value);
-    } catch (error) {
-      if (!(error instanceof SpecError)) throw error;
-      const located = error.problems.map((problem) => this.locate(problem));
-      throw new SpecError(located.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
-    }
+    const locateAll = (problems: readonly Problem[]): Problem[] =>
+      problems.map((problem) => this.locate(problem)).sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    return changeProblems(() => work(this.value), locateAll);
   }
 
   private refuseAt(offset: number, message: string, path: FieldPath = []): never {

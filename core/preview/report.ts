@@ -26,9 +26,8 @@ export function noticesOf({ lines }: Report): Notice[] {
   const notices = lines.flatMap((line) => {
     const { action, code = "applier" } = line;
     if (action === "skipped") return notice("skipped", code, formatSubject(line));
-    return (action === "warning" || action === "ignored") && code !== "taken-over"
-      ? notice("warning", code, formatSubject(line))
-      : [];
+    const warns = (action === "warning" || action === "ignored") && code !== "taken-over";
+    return warns ? notice("warning", code, formatSubject(line)) : [];
   });
   return taken.length > 0 ? [...notices, notice("warning", "taken-over", takeover)] : notices;
 }
@@ -39,10 +38,8 @@ function describeOutcome(report: Report): string {
     return "The change failed. Its files were restored, but a unit could not be put back as it was.";
   }
   const sinceRollback = report.lines.slice(report.lines.findIndex(({ action }) => action === "restored"));
-  if (
-    report.exitCode === EXIT.restored &&
-    sinceRollback.some(({ action, code }) => action === "warning" && code === "script-failed")
-  ) {
+  const failedAgain = sinceRollback.some(({ action, code }) => action === "warning" && code === "script-failed");
+  if (report.exitCode === EXIT.restored && failedAgain) {
     return "The change failed, and everything was restored, except that a script failed when it ran again on the old files.";
   }
   const outcomes: Readonly<Record<number, string>> = {

@@ -1,17 +1,20 @@
 // A plan as people read it.
-import { isText } from "../basics/bytes";
-import type { Masker } from "./secrets";
+import { isText, sha256 } from "../basics/bytes";
 import { showMarks } from "../basics/marks";
 import { MASK } from "../basics/token";
 import { mergeActions, withoutPrelude } from "../plan/actions";
 import { deltaAsText, requiredServicesOf, unitsOf } from "../plan/plan";
 import type { Action, Plan, Section, StreamFile } from "../plan/plan";
-import { digestOf } from "../plan/stream";
+import type { Masker } from "./secrets";
+
+export function showBinary(content: Buffer): string {
+  return `[binary, ${content.length} bytes, sha256 ${sha256(content)}]`;
+}
 
 export function showContent(file: StreamFile, mask: Masker): string {
   if (file.kind === "secret-file") return MASK;
   if ("steps" in file) return mask(deltaAsText(file));
-  if (!isText(file.content)) return `[binary, ${file.content.length} bytes, sha256 ${digestOf(file)}]`;
+  if (!isText(file.content)) return showBinary(file.content);
   return mask(showMarks(file.content.toString()));
 }
 

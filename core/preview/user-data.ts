@@ -1,16 +1,17 @@
 // The user's own cloud-config or Ignition config, as people read it. Nobody has marked its secrets, so it is
 // parsed, and what each field is says whether it shows.
 import { unescape } from "node:querystring";
-import { gunzip, isGzip, isText, sha256 } from "../basics/bytes";
+import { gunzip, isGzip, isText } from "../basics/bytes";
 import { toYaml } from "../basics/formats";
 import { MAX_FILE_BYTES } from "../basics/limits";
 import { showMarks } from "../basics/marks";
-import { collect } from "../basics/problems";
+import { unlessRefused } from "../basics/problems";
 import { isSecretKey } from "../basics/secret-text";
 import { MASK } from "../basics/token";
 import { isRecord, mapTree } from "../basics/tree";
 import { readUserData } from "../input/user-data";
 import type { Masker } from "./secrets";
+import { showBinary } from "./show";
 
 /** All that is beneath one of these is hidden. */
 const SECRET_SECTIONS = /^(chpasswd|passwordHash|httpHeaders|headers|keyFile|activation[-_]key|ssh_keys|wireguard)$/;
@@ -20,10 +21,8 @@ const DATA_URL = /^data:[^,]*?(;base64)?,(.*)$/s;
 const MAX_NESTING = 3;
 
 function showBytes(bytes: Buffer, showText: Masker): string {
-  const content = (isGzip(bytes) && collect([], [], () => gunzip(bytes, MAX_FILE_BYTES))) || bytes;
-  return isText(content)
-    ? showText(content.toString())
-    : `[binary, ${content.length} bytes, sha256 ${sha256(content)}]`;
+  const content = (isGzip(bytes) && unlessRefused(() => gunzip(bytes, MAX_FILE_BYTES))) || bytes;
+  return isText(content) ? showText(content.toString()) : showBinary(content);
 }
 
 /** A file that not everyone may read is taken for a secret. cloud-init reads text as octal. */
@@ -35,12 +34,8 @@ function isPrivate({ permissions, mode = permissions }: Record<string, unknown>)
 function openFile(file: Record<string, unknown>): Record<string, unknown> {
   const { content, encoding } = file;
   if (isPrivate(file)) {
-    return Object.fromEntries(
-      Object.entries(file).map(([key, value]) => [
-        key,
-        /^(contents?|append|source)$/.test(key) && value !== true ? MASK : value,
-      ]),
-    );
+    const hidden = Object.keys(file).filter((key) => /^(contents?|append|source)$/.test(key) && file[key] !== true);
+    return { ...file, ...Object.fromEntries(hidden.map((key) => [key, MASK])) };
   }
   const isBase64 = typeof encoding === "string" && encoding.trim().endsWith("64");
   const isEncoded = isBase64 && (typeof content === "string" || content instanceof Uint8Array);
@@ -48,7 +43,7 @@ function openFile(file: Record<string, unknown>): Record<string, unknown> {
 }
 
 export function showUserData(text: string, mask: Masker, nesting: number = 0): string {
-  const config = nesting > MAX_NESTING ? undefined : collect([], [], () => readUserData(text));
+  const config = nesting > MAX_NESTING ? undefined : unlessRefused(() => readUserData(text));
   if (config === undefined) return "[not shown, because it cannot be read]";
   const showText: Masker = (each) => mask(showMarks(each));
   const shown = mapTree(config, (value, path) => {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isMarked } from "../basics/marks";
 import { asWarnings } from "../basics/notices";
 import type { Findings } from "../basics/notices";
-import { collect, refuse } from "../basics/problems";
+import { collect, problemIf, refuse, startsWith } from "../basics/problems";
 import type { Problem } from "../basics/problems";
 import { isRecord, sortKeys } from "../basics/tree";
 import { nearestName, parse } from "../input/validate";
@@ -20,6 +20,7 @@ export const KUBELET_CONFIG_HEADER: Readonly<Record<string, string>> = {
 };
 
 const mark = z.custom<string>(isMarked);
+const decimal = z.string().regex(/^\d\.\d+$/);
 const aSwitch = z.union([z.boolean(), mark], "must be true or false");
 
 const SCHEMAS: Readonly<Record<KubeletFieldType, z.ZodType>> = {
@@ -27,17 +28,7 @@ const SCHEMAS: Readonly<Record<KubeletFieldType, z.ZodType>> = {
   text: scalar,
   duration: scalar.pipe(matching(/^(0|-?(\d+(\.\d+)?(ns|us|ms|s|m|h))+)$/, "must be a duration, such as 30s or 1h30m")),
   integer: z.union([z.int("must be a whole number"), mark], "must be a whole number, without quotes"),
-  number: z.union(
-    [
-      z.number(),
-      z
-        .string()
-        .regex(/^\d\.\d+$/)
-        .transform(Number),
-      mark,
-    ],
-    "must be a number",
-  ),
+  number: z.union([z.number(), decimal.transform(Number), mark], "must be a number"),
   texts: z.array(scalar),
   textMap: z.record(z.string(), scalar),
   switchMap: z.record(z.string(), aSwitch),
@@ -48,11 +39,8 @@ const SCHEMAS: Readonly<Record<KubeletFieldType, z.ZodType>> = {
 /** The names that may come next, below the fields in `parent`. */
 function namesIn(parent: readonly string[]): string[] {
   const paths = [...KUBELET_FIELDS.keys()].map((name) => name.split("."));
-  return [
-    ...new Set(
-      paths.flatMap((path) => (parent.every((step, at) => path[at] === step) ? (path[parent.length] ?? []) : [])),
-    ),
-  ];
+  const below = paths.filter((path) => startsWith(path, parent));
+  return [...new Set(below.flatMap((path) => path[parent.length] ?? []))];
 }
 
 function normalise(value: unknown, path: readonly string[], problems: Problem[]): unknown {
@@ -87,12 +75,8 @@ function findUnknown(value: unknown, parent: readonly string[]): Problem[] {
     if (known.includes(name)) return findUnknown(item, [...parent, name]);
     const near = nearestName(name, known);
     const advice = near ? `the nearest is "${near}"` : "check the name against Kubernetes' reference";
-    return [
-      {
-        path: [...parent, name],
-        message: `is not a field of KubeletConfiguration that we know, so kubelet would ignore it; ${advice}`,
-      },
-    ];
+    const message = `is not a field of KubeletConfiguration that we know, so kubelet would ignore it; ${advice}`;
+    return [{ path: [...parent, name], message }];
   });
 }
 
@@ -102,9 +86,8 @@ export function checkConfigAgainstRelease(config: KubeletConfig, version: string
   const inSpec = ({ path, message }: Problem): Problem => ({ path: ["contract", "kubeletConfig", ...path], message });
   const tooNew = Object.keys(config).flatMap((name) => {
     const added = FIELD_ADDED.get(name) ?? 0;
-    return (minor ?? added) < added
-      ? [{ path: [name], message: `is read from Kubernetes 1.${added} on, and this kubelet would ignore it` }]
-      : [];
+    const message = `is read from Kubernetes 1.${added} on, and this kubelet would ignore it`;
+    return problemIf(minor !== undefined && minor < added, [name], message);
   });
   const unknown = findUnknown(config, []).map(inSpec);
   const mayBeNewer = isMarked(version) || (minor ?? 0) > Math.max(...KNOWN_RELEASES);

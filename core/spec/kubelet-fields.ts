@@ -38,18 +38,7 @@ const BY_TYPE = {
 
 export type KubeletFieldType = keyof typeof BY_TYPE;
 
-const TYPES = [
-  "switch",
-  "text",
-  "duration",
-  "integer",
-  "number",
-  "texts",
-  "textMap",
-  "switchMap",
-  "list",
-  "map",
-] as const;
+const TYPES = Object.keys(BY_TYPE).filter((name): name is KubeletFieldType => name in BY_TYPE);
 
 export const KUBELET_FIELDS: ReadonlyMap<string, KubeletFieldType> = new Map(
   TYPES.flatMap((type) => BY_TYPE[type].split(/\s+/).map((name) => [name, type] as const)),
@@ -96,7 +85,6 @@ const FIELD_OF_FLAG: ReadonlyMap<string, string> = new Map([
 /** The field that a flag overrides, as its path. kubelet merges feature gates, so that flag overrides none. */
 export function fieldOfFlag(flag: string): string[] | undefined {
   const isSame = (field: string): boolean => field.toLowerCase().replaceAll(".", "") === flag.replaceAll("-", "");
-  return flag === "feature-gates"
-    ? undefined
-    : (FIELD_OF_FLAG.get(flag) ?? [...KUBELET_FIELDS.keys()].find(isSame))?.split(".");
+  if (flag === "feature-gates") return undefined;
+  return (FIELD_OF_FLAG.get(flag) ?? [...KUBELET_FIELDS.keys()].find(isSame))?.split(".");
 }

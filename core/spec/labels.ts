@@ -86,7 +86,9 @@ const schema = z.array(z.union([z.string(), taintObject], TAINT_FORMS).transform
   checked((list: string[], problems) => {
     const bySlot = new Map<string, string>();
     list.forEach((taint, index) => {
-      const slot = taintSlot(taint);
+      // A node holds one taint for each key and effect.
+      const { key, effect } = splitTaint(taint);
+      const slot = `${key}:${effect}`;
       if ((bySlot.get(slot) ?? taint) !== taint) {
         problems.push({ path: [index], message: "has the key and effect of an earlier taint; keep one" });
       }
@@ -98,9 +100,3 @@ const schema = z.array(z.union([z.string(), taintObject], TAINT_FORMS).transform
 
 export interface TaintsSchema extends Named<typeof schema> {}
 export const taints: TaintsSchema = schema;
-
-/** A node holds one taint for each key and effect. */
-function taintSlot(taint: string): string {
-  const { key, effect } = splitTaint(taint);
-  return `${key}:${effect}`;
-}

@@ -160,7 +160,8 @@ function childrenOf(field: Field): [string | number, Field][] {
 
 function valueOf(field: Field): unknown {
   const children = childrenOf(field).map(([key, child]) => [key, valueOf(child)] as const);
-  return field.items ? children.map(([, value]) => value) : field.fields ? Object.fromEntries(children) : field.value;
+  if (field.items) return children.map(([, value]) => value);
+  return field.fields ? Object.fromEntries(children) : field.value;
 }
 
 function secretsOf(field: Field, path: FieldPath): FieldPath[] {

@@ -78,12 +78,10 @@ async function logIn(connection: OpenSshConnection, config: Config, deadline: nu
   const master = start(connection, (folder) => ["-N", "-T", "-S", socketIn(folder), ...options]);
   let hasEnded = false;
   void master.ended.then(() => (hasEnded = true));
-  const outcome = await poll(
-    deadline + GRACE_MS,
-    () => Promise.resolve(hasEnded ? "failed" : existsSync(socketIn(master.folder)) ? "ready" : undefined),
-    () => SOCKET_POLL_MS,
-  );
-  if (outcome === "ready") return master;
+  const isIn = (): boolean => !hasEnded && existsSync(socketIn(master.folder));
+  const isOver = (): Promise<true | undefined> => Promise.resolve(hasEnded || isIn() ? true : undefined);
+  await poll(deadline + GRACE_MS, isOver, () => SOCKET_POLL_MS);
+  if (isIn()) return master;
   master.stop();
   throw explainLoginFailure(addressOf(connection), master.output.stderr);
 }

@@ -58,10 +58,8 @@ function defaultFlags(
     "reserved-memory" in kubeletFlags ||
     isSetIn(usersConfig, "reserved-memory") ||
     fieldAt(aks.extraConfig, "kubelet_config", "kubelet_config_file_config", "kube_reserved") !== undefined;
-  const [vmSize, maxPods] = [
-    aks.vmSize ?? FROM_POOL,
-    kubeletFlags["max-pods"] ?? String(fieldAt(usersConfig, "maxPods")),
-  ];
+  const vmSize = aks.vmSize ?? FROM_POOL;
+  const maxPods = kubeletFlags["max-pods"] ?? String(fieldAt(usersConfig, "maxPods"));
   const reserved = derive([vmSize, maxPods], () => kubeReserved(vmSize, maxPods));
   return {
     ...(isReservedByUser ? {} : { "kube-reserved": reserved }),

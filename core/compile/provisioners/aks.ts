@@ -129,7 +129,7 @@ export function contributeAks(contract: Contract, aks: AksProvisioner, spec: Spe
       ...findOverlaps(config, aks.extraConfig),
       ...fields.problems,
       ...findOverridden(
-        contract.kubeletConfig,
+        contract,
         IMAGE_FLAGS,
         (flag) => `cannot reach kubelet on an AKS image, whose unit sets the flag ${flag}; use contract.kubeletFlags`,
       ),

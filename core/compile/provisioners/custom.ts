@@ -1,20 +1,20 @@
 // The custom provisioner: the files that kubelet needs, where AKS images keep them.
 import type { Distro } from "../../basics/distros";
+import { toLines, toYaml } from "../../basics/formats";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
+import { problemIf, unlessRefused } from "../../basics/problems";
 import { textFile } from "../../plan/plan";
-import { readContent } from "../sources";
-import type { Sources } from "../sources";
-import { collect, problemIf } from "../../basics/problems";
 import type { Contract } from "../../spec/contract";
 import type { FileSpec } from "../../spec/files";
 import type { CustomProvisioner } from "../../spec/provisioners";
 import type { Spec } from "../../spec/schema";
-import { toLines, toYaml } from "../../basics/formats";
+import { filesFrom } from "../contributor";
+import type { Contribution } from "../contributor";
+import { readContent } from "../sources";
+import type { Sources } from "../sources";
 import { unitFiles } from "../units";
 import { usersKubeletConfig } from "./kubelet-config";
 import { kubeletFlags } from "./kubelet-flags";
-import { filesFrom } from "../contributor";
-import type { Contribution } from "../contributor";
 
 function joinPairs(pairs: Readonly<Record<string, string>>, separator: string): string {
   return Object.entries(pairs)
@@ -85,7 +85,7 @@ function dropIn(kubeletPath: string | undefined, distro: Distro): string {
 function startsKubeletItself(file: FileSpec, sources: Sources): boolean {
   if (!/\/systemd\/system\/kubelet\.service\.d\/[^/]+\.conf$/.test(file.path)) return false;
   // A file that cannot be read is reported where the spec's files are read.
-  const text = collect([], [], () => readContent(file, sources))?.toString() ?? "";
+  const text = unlessRefused(() => readContent(file, sources))?.toString() ?? "";
   return file.path === NODE_PATHS.kubeletDropIn || /^\s*ExecStart\s*=/m.test(text);
 }
 
@@ -98,14 +98,12 @@ export function contributeCustom(
   const { distro, files, units = [] } = spec;
   const inUnits = units.flatMap((each) => unitFiles(each)).map(({ file }) => ({ ...file, secret: false }));
   const hasDropIn = kubeletUnit && ![...files, ...inUnits].some((file) => startsKubeletItself(file, sources));
+  const usersConfig = usersKubeletConfig(contract, spec, sources);
+  const isPathUnused = kubeletPath && !kubeletUnit;
   const candidates = kubeletPath ? [kubeletPath] : SEARCH_PATH.map((folder) => `${folder}/kubelet`);
   return {
     files: filesFrom("contract", [
-      textFile(
-        NODE_PATHS.kubeletEnvironment,
-        "0600",
-        environment(contract, usersKubeletConfig(contract, spec, sources)),
-      ),
+      textFile(NODE_PATHS.kubeletEnvironment, "0600", environment(contract, usersConfig)),
       textFile(NODE_PATHS.bootstrapKubeconfig, "0600", bootstrapKubeconfig(contract)),
       textFile(NODE_PATHS.caCert, "0600", contract.caCert),
       ...(kubeletUnit ? [textFile(NODE_PATHS.kubeletUnit, "0644", unit(kubeletPath))] : []),
@@ -113,10 +111,6 @@ export function contributeCustom(
     ]),
     units: startKubelet ? [{ name: UNITS.kubelet, state: "enable-in-background" }] : [],
     requirements: startKubelet && hasDropIn ? [{ kind: "kubelet", paths: candidates }] : [],
-    problems: problemIf(
-      kubeletPath && !kubeletUnit,
-      ["provisioner", "kubeletPath"],
-      "has no effect without kubeletUnit",
-    ),
+    problems: problemIf(isPathUnused, ["provisioner", "kubeletPath"], "has no effect without kubeletUnit"),
   };
 }

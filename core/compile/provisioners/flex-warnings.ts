@@ -45,30 +45,21 @@ function checkFile({ path }: FileSpec, index: number): Notice[] {
   ];
 }
 
+/** The settings that never reach the worker. */
 export function findUnreachable(contract: Contract, flex: FlexProvisioner, files: readonly FileSpec[]): Notice[] {
-  const heldBack = "is taken by the flex agent, which does not pass it on to kubelet";
+  const { kubeletFlags, omittedKubeletFlags = [], labels } = contract;
+  const heldBack = Object.entries(HELD_BACK).flatMap(([flag, field]) => [
+    ...(flag in kubeletFlags ? [["contract", "kubeletFlags", flag]] : []),
+    ...(fieldAt(flex.extraConfig, ...field) === undefined ? [] : [["provisioner", "extraConfig", ...field]]),
+  ]);
+  const notPassedOn = "is taken by the flex agent, which does not pass it on to kubelet";
   const chosen = "has no effect, because the flex agent chooses kubelet's flags itself";
+  const owned =
+    "is a label that the flex agent owns: it sets its own value, and newer releases refuse the config; leave it out";
   return [
-    ...Object.entries(HELD_BACK).flatMap(([flag, field]) => [
-      ...warningIf(flag in contract.kubeletFlags, "not-in-worker", ["contract", "kubeletFlags", flag], heldBack),
-      ...warningIf(
-        fieldAt(flex.extraConfig, ...field) !== undefined,
-        "not-in-worker",
-        ["provisioner", "extraConfig", ...field],
-        heldBack,
-      ),
-    ]),
-    ...(contract.omittedKubeletFlags ?? []).map((flag) =>
-      warning("no-effect", ["contract", "kubeletFlags", flag], chosen),
-    ),
-    ...AGENT_LABELS.flatMap((label) =>
-      warningIf(
-        label in contract.labels,
-        "owned-by-agent",
-        ["contract", "labels", label],
-        "is a label that the flex agent owns: it sets its own value, and newer releases refuse the config; leave it out",
-      ),
-    ),
+    ...heldBack.map((path) => warning("not-in-worker", path, notPassedOn)),
+    ...omittedKubeletFlags.map((flag) => warning("no-effect", ["contract", "kubeletFlags", flag], chosen)),
+    ...AGENT_LABELS.flatMap((key) => warningIf(key in labels, "owned-by-agent", ["contract", "labels", key], owned)),
     ...files.flatMap(checkFile),
   ];
 }

@@ -11,13 +11,11 @@ export const provisioner: Contributor = {
   contribute(spec, sources) {
     const { contract, provisioner: given = DEFAULT_PROVISIONER } = spec;
     if (!contract) return {};
-    switch (given.kind) {
-      case "custom":
-        return combine([contributeCustom(contract, given, spec, sources), contributeKubeletConfig(contract, spec)]);
-      case "aks":
-        return combine([contributeAks(contract, given, spec, sources), contributeKubeletConfig(contract, spec)]);
-      case "flex":
-        return contributeFlex(contract, given, spec);
-    }
+    if (given.kind === "flex") return contributeFlex(contract, given, spec);
+    const own =
+      given.kind === "aks"
+        ? contributeAks(contract, given, spec, sources)
+        : contributeCustom(contract, given, spec, sources);
+    return combine([own, contributeKubeletConfig(contract, spec)]);
   },
 };

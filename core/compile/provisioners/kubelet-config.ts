@@ -2,7 +2,7 @@
 import { toYaml } from "../../basics/formats";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { warningIf } from "../../basics/notices";
-import { collect, problemIf } from "../../basics/problems";
+import { problemIf, unlessRefused } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
 import { fieldAt, mergeDeep } from "../../basics/tree";
 import { readUserData } from "../../input/user-data";
@@ -17,17 +17,14 @@ import { readContent } from "../sources";
 import type { Sources } from "../sources";
 
 /** All that the user has set in kubelet's config: by `kubeletConfig`, and in the spec's files that a flag names. */
-export function usersKubeletConfig(
-  { kubeletConfig, kubeletFlags }: Contract,
-  { files }: Spec,
-  sources: Sources,
-): unknown {
+export function usersKubeletConfig(contract: Contract, { files }: Spec, sources: Sources): unknown {
+  const { kubeletConfig, kubeletFlags } = contract;
   const folder = kubeletFlags["config-dir"]?.replace(/\/*$/, "/");
   const named = files.filter(
     ({ path }) => path === kubeletFlags.config || (folder && path.startsWith(folder) && path.endsWith(".conf")),
   );
   // A file that cannot be read is reported with the spec's files, and one that is not YAML by kubelet.
-  const configs = named.map((file) => collect([], [], () => readUserData(readContent(file, sources).toString())));
+  const configs = named.map((file) => unlessRefused(() => readUserData(readContent(file, sources).toString())));
   return [kubeletConfig, ...configs].reduce(mergeDeep, {});
 }
 
@@ -38,57 +35,37 @@ export function isSetIn(config: unknown, flag: string): boolean {
   return isReplaced || (field !== undefined && fieldAt(config, ...field) !== undefined);
 }
 
-/** The fields that these flags would override. */
+/** The fields of `kubeletConfig` that these flags would override. */
 export function findOverridden(
-  config: unknown,
+  { kubeletConfig }: Contract,
   flags: readonly string[],
-  message: (flag: string) => string,
+  why: (flag: string) => string,
 ): Problem[] {
   return flags.flatMap((flag) => {
-    const field = fieldOfFlag(flag) ?? [];
-    return problemIf(
-      field.length > 0 && fieldAt(config, ...field) !== undefined,
-      ["contract", "kubeletConfig", ...field],
-      message(flag),
-    );
+    const field = fieldOfFlag(flag);
+    if (!field || fieldAt(kubeletConfig, ...field) === undefined) return [];
+    return [{ path: ["contract", "kubeletConfig", ...field], message: why(flag) }];
   });
 }
 
-export function contributeKubeletConfig(
-  { kubeletConfig, kubeletFlags, taints }: Contract,
-  { files }: Spec,
-): Contribution {
+export function contributeKubeletConfig(contract: Contract, { files }: Spec): Contribution {
+  const { kubeletConfig, kubeletFlags: flags, taints } = contract;
+  const configFlag = ["contract", "kubeletFlags", "config"];
   if (!kubeletConfig) {
-    const namesImageFile = kubeletFlags.config !== undefined && !files.some(({ path }) => path === kubeletFlags.config);
-    return {
-      warnings: warningIf(
-        namesImageFile,
-        "overridden",
-        ["contract", "kubeletFlags", "config"],
-        "names a file that is not in files, so our default flags, such as cluster-domain, override it. Use contract.kubeletConfig, or take such a flag out with null",
-      ),
-    };
+    const namesImageFile = flags.config !== undefined && !files.some(({ path }) => path === flags.config);
+    const message =
+      "names a file that is not in files, so our default flags, such as cluster-domain, override it. Use contract.kubeletConfig, or take such a flag out with null";
+    return { warnings: warningIf(namesImageFile, "overridden", configFlag, message) };
   }
   const file = textFile(NODE_PATHS.kubeletConfig, "0600", toYaml({ ...KUBELET_CONFIG_HEADER, ...kubeletConfig }));
+  const taintFlags = taints.length > 0 ? ["register-with-taints"] : [];
   return {
     files: filesFrom("contract", [file]),
     actions: [{ kind: "try-restart", subject: UNITS.kubelet, paths: [file.path] }],
     problems: [
-      ...problemIf(
-        "config" in kubeletFlags,
-        ["contract", "kubeletFlags", "config"],
-        "would take the place of kubeletConfig; keep one",
-      ),
-      ...findOverridden(
-        kubeletConfig,
-        Object.keys(kubeletFlags),
-        (flag) => `is overridden by the flag ${flag}; keep one`,
-      ),
-      ...findOverridden(
-        kubeletConfig,
-        taints.length > 0 ? ["register-with-taints"] : [],
-        () => "is overridden by contract.taints; keep one",
-      ),
+      ...problemIf("config" in flags, configFlag, "would take the place of kubeletConfig; keep one"),
+      ...findOverridden(contract, Object.keys(flags), (flag) => `is overridden by the flag ${flag}; keep one`),
+      ...findOverridden(contract, taintFlags, () => "is overridden by contract.taints; keep one"),
     ],
   };
 }
