@@ -4,7 +4,7 @@ export type { AksCluster, AksClusterContract, GetAksClusterArgs } from "./compon
 export type { ClusterAccess } from "./components/cluster/access";
 export { BootstrapToken } from "./components/cluster/bootstrap-token";
 export type { BootstrapTokenArgs } from "./components/cluster/bootstrap-token";
-export type { KubeletIdentity } from "./components/cluster/facts";
+export type { KubeletIdentity } from "./components/cluster/aks-cluster";
 export { FlexFleet } from "./components/flex/flex-fleet";
 export type { FleetHost, FlexFleetArgs } from "./components/flex/flex-fleet";
 export { FlexNode } from "./components/flex/flex-node";

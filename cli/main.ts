@@ -4,7 +4,7 @@ import { messageOf, SpecError } from "../core/basics/problems";
 import { maskText } from "../core/basics/secret-text";
 import { EXIT } from "../core/plan/report";
 import { NotStartedError } from "../machines/errors";
-import { tell } from "./output";
+import { tell } from "./command";
 import { buildProgram } from "./program";
 
 function exitCodeOf(error: unknown): number {

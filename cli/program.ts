@@ -4,11 +4,10 @@ import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { z } from "zod";
 import { maskText } from "../core/basics/secret-text";
 import { applyCommand, hotfixApplyCommand } from "./commands/apply";
-import { hotfixBuildCommand, hotfixRetireCommand } from "./commands/channel";
+import { hotfixBuildCommand, hotfixMapCommand, hotfixRetireCommand } from "./commands/channel";
 import { diffCommand } from "./commands/diff";
 import { initCommand, manifestsCommand } from "./commands/init";
 import { inspectCommand } from "./commands/inspect";
-import { hotfixMapCommand } from "./commands/map";
 import { renderCommand, validateCommand } from "./commands/render";
 import { statusCommand } from "./commands/status";
 

@@ -5,21 +5,21 @@ import { z } from "zod";
 import { parseJson } from "../core/basics/formats";
 import { deadlineIn, retryErrors } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
-import type { Access } from "../core/cluster/access";
+import type { Access } from "../core/cluster/kubeconfig";
 import { masker } from "../core/preview/secrets";
 
 export type Node = k8s.V1Node;
 export type Pod = k8s.V1Pod;
 export type Secret = k8s.V1Secret;
 
-export interface Clients {
+interface Clients {
   readonly core: k8s.CoreV1Api;
   readonly apps: k8s.AppsV1Api;
   readonly coordination: k8s.CoordinationV1Api;
   readonly rbac: k8s.RbacAuthorizationV1Api;
 }
 
-export type Request<T> = (clients: Clients) => Promise<T>;
+type Request<T> = (clients: Clients) => Promise<T>;
 
 /** Our name in an object's `managedFields`. */
 export const FIELD_MANAGER: string = "aks-bootstrap";
@@ -39,10 +39,10 @@ const statusSchema = z.object({
     .catch({ causes: [] }),
 });
 
-export type Cause = z.output<typeof statusSchema>["details"]["causes"][number];
+type Cause = z.output<typeof statusSchema>["details"]["causes"][number];
 
 /** The API server answered with an error. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     message: string,
     readonly status: number,

@@ -4,17 +4,17 @@ import { z } from "zod";
 import { parseJson } from "../core/basics/formats";
 import { sortKeys } from "../core/basics/tree";
 import { splitTaint } from "../core/spec/labels";
-import { annotationOf, ANNOTATIONS } from "./annotations";
+import { annotationOf, ANNOTATIONS } from "./node";
 import type { Node } from "./api";
 import type { NodePatch } from "./node";
 
-export interface LabelsAndTaints {
+interface LabelsAndTaints {
   readonly labels: Readonly<Record<string, string>>;
   /** Each as `key=value:Effect` or `key:Effect`. */
   readonly taints: readonly string[];
 }
 
-export interface LabelChange {
+interface LabelChange {
   /** Absent when the Node is up to date. */
   readonly patch?: NodePatch;
   /** Each label and taint that is left as someone else wants it, with the reason. */

@@ -1,8 +1,21 @@
 // One Node object: reading it, changing it, and whose cordon it has.
 import { fieldAt } from "../core/basics/tree";
-import { annotationOf, ANNOTATIONS } from "./annotations";
 import { FIELD_MANAGER, hasStatus } from "./api";
 import type { Api, Node } from "./api";
+
+/** What we write on a Node. docs/formats.md lists them, and applier/setup/announce.sh writes the first three too. */
+export const ANNOTATIONS = {
+  config: "aks-bootstrap/config",
+  hotfix: "aks-bootstrap/hotfix",
+  hotfixResult: "aks-bootstrap/hotfix-result",
+  cordoned: "aks-bootstrap/cordoned",
+  managed: "aks-bootstrap/managed",
+} as const;
+
+/** An empty annotation counts as missing. */
+export function annotationOf(node: Node, name: keyof typeof ANNOTATIONS): string | undefined {
+  return node.metadata?.annotations?.[ANNOTATIONS[name]] || undefined;
+}
 
 /** A JSON merge patch, in which `null` takes a key out. */
 export interface NodePatch {

@@ -6,7 +6,7 @@ import { ApiUnreachableError } from "./api";
 import type { Node } from "./api";
 import type { ClusterNode } from "./node";
 
-export interface Wait {
+interface Wait {
   readonly deadline: number;
   /** Whether a heartbeat from before this wait will do. */
   readonly isUnchanged?: boolean;

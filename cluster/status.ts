@@ -1,7 +1,6 @@
 // Which config and hotfix each Node has.
-import { annotationOf, ANNOTATIONS } from "./annotations";
+import { annotationOf, ANNOTATIONS, hasOurCordon } from "./node";
 import type { Api, Node } from "./api";
-import { hasOurCordon } from "./node";
 import type { NodePatch } from "./node";
 import { isReady } from "./ready";
 

@@ -11,5 +11,5 @@ export type { Notice } from "./basics/notices";
 export { SpecError } from "./basics/problems";
 export type { FieldPath, Problem } from "./basics/problems";
 export { loadSpec } from "./compile/load";
-export type { LoadedSpec as Spec } from "./spec/defaults";
+export type { LoadedSpec as Spec } from "./compile/load";
 export type { SpecInput, SpecLayer } from "./spec/schema";

@@ -1,14 +1,13 @@
 // A rollout's work on a pool: it looks at each instance, and then changes those that need it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { annotationOf } from "../cluster/annotations";
+import { annotationOf, ClusterNode, hasOurCordon } from "../cluster/node";
 import type { Api } from "../cluster/api";
-import { ClusterNode, hasOurCordon } from "../cluster/node";
 import { notice } from "../core/basics/notices";
 import type { Notice } from "../core/basics/notices";
 import { deadlineIn } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
 import { inWords } from "../core/basics/words";
-import { changedParts } from "../core/compile/first-boot-parts";
+import { changedParts } from "../core/compile/first-boot";
 import type { Digests, NodeState } from "../core/node/state";
 import { ROLLOUT_OWNER } from "../core/plan/plan";
 import { changesAnything } from "../core/plan/report";

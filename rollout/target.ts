@@ -6,7 +6,7 @@ import { sha256 } from "../core/basics/bytes";
 import { notice } from "../core/basics/notices";
 import type { Notify } from "../core/basics/notices";
 import type { Progress } from "../core/basics/poll";
-import { accessOf } from "../core/cluster/access";
+import { accessOf } from "../core/cluster/kubeconfig";
 import type { NodeState } from "../core/node/state";
 import type { OwnedPlan } from "../core/plan/plan";
 import type { RolloutPolicy } from "../core/rollout/policy";

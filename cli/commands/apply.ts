@@ -5,8 +5,7 @@ import { imagePlan } from "../../core/compile/delivery";
 import { findFirstBootOnly } from "../../core/compile/first-boot";
 import { withSpecFile } from "../../core/compile/load";
 import { Channel } from "../../core/hotfix/channel";
-import { loadHotfix } from "../../core/hotfix/load";
-import { offerAll } from "../../core/hotfix/select";
+import { loadHotfix, offerAll } from "../../core/hotfix/select";
 import { EMPTY_PLAN } from "../../core/plan/plan";
 import type { Plan } from "../../core/plan/plan";
 import { EXIT, hasCode } from "../../core/plan/report";
@@ -15,9 +14,7 @@ import { describeFailure, formatLine } from "../../core/preview/report";
 import { apply, inspect } from "../../machines/applier";
 import { UnsettledError } from "../../machines/errors";
 import { localTransport } from "../../machines/folder";
-import { command, flag, JSON_HELP } from "../command";
-import { imageVersionFlag } from "../image-version";
-import { print, printJson, tell, warn } from "../output";
+import { command, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
 
 interface Flags {
   readonly root: string;

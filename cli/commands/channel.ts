@@ -1,11 +1,11 @@
+// The commands that work on a channel, and on the map that its builds use.
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import { agentBakerMap } from "../../core/hotfix/agentbaker-map";
 import { buildHotfix } from "../../core/hotfix/build";
-import { warningOf } from "../../core/hotfix/package";
-import { retireHotfix } from "../../core/hotfix/publish";
-import { formatVersion } from "../../core/hotfix/versions";
-import { checkValue, command, flag, JSON_HELP } from "../command";
-import { imageVersionFlag } from "../image-version";
-import { print, printJson, tell, warn } from "../output";
+import { formatVersion, warningOf } from "../../core/hotfix/package";
+import { retireHotfix } from "../../core/hotfix/channel";
+import { renderSourceMap } from "../../core/hotfix/source-map";
+import { checkValue, command, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
 
 const VERSION_HELP = "the image's version, YYYYMM.DD.PATCH";
 const CHANNEL_HELP = "the channel's folder";
@@ -53,4 +53,12 @@ export function hotfixRetireCommand(): CommandUnknownOpts {
       if (json) printJson({ retired });
       else print(retired ? `retired ${retired}` : "already retired");
     });
+}
+
+export function hotfixMapCommand(): CommandUnknownOpts {
+  return command(
+    "map",
+    "Print the built-in map from AgentBaker's sources to a node's files, as YAML that --map reads.",
+    "aks-bootstrap hotfix map",
+  ).action(() => print(renderSourceMap(agentBakerMap()).trimEnd()));
 }

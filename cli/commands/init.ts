@@ -1,15 +1,13 @@
 import { existsSync, writeFileSync } from "node:fs";
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
-import { bootstrapManifests } from "../../core/cluster/manifests";
-import { newToken } from "../../core/cluster/token";
+import { bootstrapManifests, newToken } from "../../core/cluster/manifests";
 import { readText } from "../../core/input/read";
 import { compile } from "../../core/compile/compile";
 import { refuse } from "../../core/basics/problems";
 import { toYaml } from "../../core/basics/formats";
 import { loadSpec } from "../../core/compile/load";
-import { command, flag } from "../command";
-import { print, tell, warn } from "../output";
+import { command, flag, print, tell, warn } from "../command";
 
 const SCHEMA_HINT = "# yaml-language-server: $schema=node_modules/pulumi-aks-bootstrap/dist/schema.json";
 

@@ -3,13 +3,11 @@ import { isText } from "../../core/basics/bytes";
 import { readBytes, refuseFile } from "../../core/input/read";
 import type { StreamFile } from "../../core/plan/plan";
 import { allFiles } from "../../core/plan/plan";
-import { showContent, showMode, showSettings } from "../../core/preview/show";
+import { showContent, showMode, showSettings, showUserData } from "../../core/preview/show";
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
-import { showUserData } from "../../core/preview/user-data";
 import { NOT_CUSTOM_DATA, openBlob, userDataName } from "../blob";
-import { command, JSON_HELP } from "../command";
-import { print, printJson } from "../output";
+import { command, JSON_HELP, print, printJson } from "../command";
 
 function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
   if ("steps" in file) return { content: showContent(file, String) };

@@ -9,8 +9,7 @@ import { checkFirstBoot } from "../../core/compile/first-boot";
 import { withSpecFile } from "../../core/compile/load";
 import { customDataOf, packCustomData } from "../../core/custom-data/render";
 import { EXIT } from "../../core/plan/report";
-import { command, JSON_HELP } from "../command";
-import { print, printJson, warn } from "../output";
+import { command, JSON_HELP, print, printJson, warn } from "../command";
 
 /** A spec for a `FlexNode` may exceed the size limit of custom data, so `--no-custom-data` skips that check. */
 function check(file: string, asCustomData: boolean): Notice[] {

@@ -3,10 +3,9 @@ import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import { Api } from "../../cluster/api";
 import { listStatus } from "../../cluster/status";
 import type { NodeStatus } from "../../cluster/status";
-import { accessOf } from "../../core/cluster/access";
+import { accessOf } from "../../core/cluster/kubeconfig";
 import { readText } from "../../core/input/read";
-import { command, flag, JSON_HELP } from "../command";
-import { print, printJson } from "../output";
+import { command, flag, JSON_HELP, print, printJson } from "../command";
 
 const HEADINGS: readonly string[] = ["NAME", "STATUS", "CONFIG", "HOTFIX"];
 

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { refuse, under } from "../../core/basics/problems";
 import { isRecord } from "../../core/basics/tree";
-import { accessOf } from "../../core/cluster/access";
+import { accessOf } from "../../core/cluster/kubeconfig";
 import { explained } from "../errors";
 
 /** Access to a Kubernetes cluster: what `getAksCluster` returns, or `{ kubeconfig }` for any other cluster. */

@@ -1,16 +1,93 @@
+// `NodeConfig`: its resolved arguments, compiled, and what a diff shows of them.
 import * as pulumi from "@pulumi/pulumi";
-import { customDataOf } from "../../core/custom-data/render";
 import { checkFirstBoot } from "../../core/compile/first-boot";
+import { compileWithSecrets } from "../../core/compile/masked";
+import type { Compilation } from "../../core/compile/masked";
 import { diskSources } from "../../core/compile/sources";
 import type { Sources } from "../../core/compile/sources";
+import { customDataOf } from "../../core/custom-data/render";
+import { digestOfOtherSecrets, listingOf, showFiles } from "../../core/preview/listing";
+import { labelLines, titleLines } from "../../core/preview/lines";
+import type { Listing } from "../../core/preview/listing";
 import type { SpecInput, SpecLayer } from "../../core/spec/schema";
 import { explained, warnOn } from "../errors";
 import { resolveInputs, setBy } from "../inputs";
 import type { Field, Resolved } from "../inputs";
-import { compileConfig, evenIfUnknown, onceKnown } from "./compiled-config";
-import type { CompiledConfig } from "./compiled-config";
-import { HIDDEN_INPUTS, shownInputs } from "./shown-inputs";
-import { showFiles } from "../../core/preview/views";
+
+export interface CompiledConfig {
+  /** Absent in a preview where more than text is unknown, such as a whole map. */
+  readonly compilation: Compilation | undefined;
+  readonly known: pulumi.Output<true>;
+}
+
+/** `layers` are the weakest first. The result is known once all of them are. */
+export function compileConfig(layers: readonly Resolved[], sources: Sources): CompiledConfig {
+  const known = pulumi.all(layers.map((layer) => layer.known)).apply((): true => true);
+  return { compilation: compileWithSecrets(layers, sources), known };
+}
+
+/** An Output of `make`, which gets marks for unknown text. It is never secret, and unknown only when nothing can be compiled. */
+export function evenIfUnknown<T>(
+  config: Promise<CompiledConfig>,
+  make: (compilation: Compilation) => T | Promise<T>,
+): pulumi.Output<T> {
+  return pulumi.output(config.then(({ compilation, known }) => (compilation ? pulumi.output(true) : known))).apply(() =>
+    config.then(({ compilation }) => {
+      if (!compilation) throw new Error("a spec whose values are all known was not compiled");
+      return make(compilation);
+    }),
+  );
+}
+
+/** An Output of `make`, once every value is known. It is for the caller to mark as secret. */
+export function onceKnown<T>(config: Promise<CompiledConfig>, make: (compilation: Compilation) => T): pulumi.Output<T> {
+  const known = pulumi.output(config.then((compiled) => compiled.known));
+  // `make` also runs on the marks for unknown values, so that its errors show in the preview.
+  const result = evenIfUnknown(config, (compilation) => [make(compilation)] as const);
+  return known.apply(() => result).apply(([value]) => value);
+}
+
+// A config's listing, in the two forms that suit Pulumi. They are stored in state, so they hold no raw argument.
+//
+// When a component changes, Pulumi prints every value of a map, changed or not, but only the changed lines of a text. When
+// one is new, it cuts a text off after 150 bytes. So `lines` is for an update, and `files`, which an update hides, is for a create.
+
+/** An earlier release stored the last three, and an upgrade would print them as it takes them out. */
+const HIDDEN_INPUTS: readonly string[] = ["files", "modes", "firstBoot", "secrets"];
+
+/** A heading. It also stops Pulumi from parsing the text as YAML and showing it field by field. */
+const FIRST_LINE = "Each line of the node's files and settings\n";
+
+function asLines(listing: Listing): string {
+  const parts = Object.entries(listing).map(
+    ([name, { about, text }]) => (about ? titleLines(name, about) : "") + labelLines(name, text),
+  );
+  return FIRST_LINE + parts.join("");
+}
+
+function asFiles(listing: Listing, compilation: Compilation): Record<string, unknown> {
+  const entries = Object.entries(listing);
+  // Pulumi prints each item of a list.
+  const texts = entries.map(
+    ([name, { text, isPatch }]) => [name, isPatch ? text.trimEnd().split("\n") : text] as const,
+  );
+  const secrets = digestOfOtherSecrets(compilation);
+  return {
+    ...Object.fromEntries(texts),
+    "(modes)": Object.fromEntries(entries.flatMap(([name, { about }]) => (about ? [[name, about]] : []))),
+    // Without this, the config would not show as changed when only such a secret has.
+    ...(secrets === undefined ? {} : { "(secrets)": pulumi.secret(secrets) }),
+  };
+}
+
+/** `base` is the config that this one extends. */
+function shownInputs(config: Promise<CompiledConfig>, base: Promise<CompiledConfig> | undefined): pulumi.Inputs {
+  const show = <T>(form: (listing: Listing, compilation: Compilation) => T): pulumi.Output<T> =>
+    evenIfUnknown(config, (compilation) =>
+      Promise.resolve(base).then((lower) => form(listingOf(compilation, lower?.compilation), compilation)),
+    );
+  return { lines: show(asLines), files: show(asFiles) };
+}
 
 /** A node's spec. Any value may be an Output, and unknown in a preview. */
 export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInput[Key]> };
@@ -19,7 +96,7 @@ export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInpu
 export type NodeConfigLayer = { readonly [Key in keyof SpecLayer]: Field<SpecLayer[Key]> };
 
 /** @internal */
-export interface Base {
+interface Base {
   readonly layers: Promise<readonly Resolved[]>;
   readonly compiled: Promise<CompiledConfig>;
   readonly sources: Sources;

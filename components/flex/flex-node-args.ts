@@ -6,7 +6,7 @@ import { policySchema } from "../../core/rollout/policy";
 import type { PolicyInput } from "../../core/rollout/policy";
 import { fields } from "../../core/spec/fields";
 import type { SpecInput } from "../../core/spec/schema";
-import { unitName } from "../../core/spec/unit-name";
+import { unitName } from "../../core/spec/units";
 import type { ClusterAccess } from "../cluster/access";
 import type { NodeConfig } from "../config/node-config";
 import type { Field, Fields } from "../inputs";

@@ -4,7 +4,7 @@ import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import { NODE_PATHS } from "../../core/basics/node-paths";
 import { refuse } from "../../core/basics/problems";
 import { fieldAt, isList } from "../../core/basics/tree";
-import type { Traits } from "./traits";
+import type { Traits } from "./pool-config";
 
 type Extension = inputs.VirtualMachineScaleSetExtensionArgs;
 

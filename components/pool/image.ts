@@ -1,11 +1,11 @@
 // The image, and what it needs of the VM. A default here holds for a new scale set; one that exists keeps what it has.
 import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import type { Unwrap } from "@pulumi/pulumi";
-import type { LiveScaleSet } from "./live";
+import type { LiveScaleSet } from "./azure";
 import type { NodePoolArgs } from "./node-pool-args";
-import type { Traits } from "./traits";
+import type { Traits } from "./pool-config";
 
-export type Image = Unwrap<NodePoolArgs["image"]>;
+type Image = Unwrap<NodePoolArgs["image"]>;
 
 /** The size of a stock image's disk, which Ubuntu's fill to 83%. kubelet starts to delete images at 85%. */
 export const STOCK_IMAGE_GB: number = 30;

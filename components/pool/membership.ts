@@ -1,15 +1,21 @@
 // What makes a pool's instances working members of an AKS cluster, and what is left for the user to do.
+import * as pulumi from "@pulumi/pulumi";
 import { AKS_LABELS } from "../../core/basics/aks-labels";
 import { warningIf } from "../../core/basics/notices";
 import type { Notice } from "../../core/basics/notices";
 import { refuse } from "../../core/basics/problems";
 import { isLabelValue } from "../../core/spec/labels";
-import type { ClusterFacts } from "../cluster/facts";
-import { isSameName, parseSubnetId } from "./subnet";
-import type { Subnet } from "./subnet";
-import type { Traits } from "./traits";
+import type { ClusterFacts } from "../cluster/aks-cluster";
+import { evenIfUnknown } from "../config/node-config";
+import { explained } from "../errors";
+import { loadNetwork } from "../peers";
+import { isSameName, parseSubnetId } from "./azure";
+import type { Subnet } from "./azure";
+import type { NodePoolArgs } from "./node-pool-args";
+import { traitsOf } from "./pool-config";
+import type { Traits } from "./pool-config";
 
-export interface Placement {
+interface Placement {
   readonly resourceGroup: string;
   readonly subnetId: string;
   readonly subnet: Subnet;
@@ -195,4 +201,32 @@ export function membershipOf(cluster: ClusterFacts, pool: Placement, traits: Tra
       ),
     ],
   };
+}
+
+function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Resource): Promise<string> {
+  const query = { resourceGroupName: vnetResourceGroup, virtualNetworkName: vnetName };
+  return loadNetwork()
+    .getVirtualNetwork(query, { parent })
+    .then(({ resourceGuid }) => resourceGuid);
+}
+
+/** Looks up in Azure what the cluster's facts do not include, and works out the pool's membership. */
+export function joinCluster(
+  label: string,
+  facts: pulumi.Output<ClusterFacts>,
+  { config, resourceGroupName, subnetId }: NodePoolArgs,
+  parent: pulumi.Resource,
+): pulumi.Output<Membership> {
+  const configTraits = evenIfUnknown(config.compiled, ({ actual }) => traitsOf(actual.spec));
+  return pulumi
+    .all([facts, resourceGroupName, subnetId, configTraits])
+    .apply(([cluster, resourceGroup, id, traits]) => {
+      const subnet =
+        parseSubnetId(id) ?? explained(label, () => refuse("must be a subnet's resource id", ["subnetId"]));
+      const needsGuid = cluster.podNetwork === "overlay" && traits.provisioner !== "flex";
+      const guid = needsGuid ? vnetGuidOf(subnet, parent) : Promise.resolve(undefined);
+      return guid.then((vnetGuid) =>
+        explained(label, () => membershipOf(cluster, { resourceGroup, subnetId: id, subnet, vnetGuid }, traits)),
+      );
+    });
 }

@@ -3,8 +3,8 @@ import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import type { Unwrap } from "@pulumi/pulumi";
 import { sha256 } from "../../core/basics/bytes";
 import { refuse } from "../../core/basics/problems";
-import type { LiveScaleSet } from "./live";
-import { isSameName } from "./subnet";
+import type { LiveScaleSet } from "./azure";
+import { isSameName } from "./azure";
 
 export type NetworkInterface = Unwrap<inputs.VirtualMachineScaleSetNetworkConfigurationArgs>;
 type IpConfiguration = NetworkInterface["ipConfigurations"][number];
@@ -13,7 +13,7 @@ type IpConfiguration = NetworkInterface["ipConfigurations"][number];
 const POOLS_TAG = "aks-bootstrap-backend-pools";
 const MAX_IP_CONFIGURATIONS = 256;
 
-export interface NetworkOptions {
+interface NetworkOptions {
   readonly subnetId: string;
   readonly acceleratedNetworking?: boolean;
   readonly backendPoolIds?: readonly string[];

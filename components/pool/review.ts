@@ -9,8 +9,8 @@ import type { FieldPath, Problem } from "../../core/basics/problems";
 import { fieldAt, isList } from "../../core/basics/tree";
 import { extensionsOf } from "./extensions";
 import { isStock, STOCK_IMAGE_GB } from "./image";
-import type { LiveScaleSet } from "./live";
-import type { Traits } from "./traits";
+import type { LiveScaleSet } from "./azure";
+import type { Traits } from "./pool-config";
 
 const PROFILE = "virtualMachineProfile";
 const OS_DISK = [PROFILE, "storageProfile", "osDisk"];

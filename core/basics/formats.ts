@@ -1,4 +1,4 @@
-// The text formats that node files are written in.
+// The text formats that node files are written in, and URLs.
 import { Document, visit } from "yaml";
 import { derive } from "./marks";
 import { isRecord, mapTree, sortKeys } from "./tree";
@@ -42,4 +42,10 @@ export function toBase64(text: string): string {
 
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Splits a URL so that a name can be added to its path. The base has no final `/`, and the query keeps its `?`. */
+export function splitQuery(url: string): { base: string; query: string | undefined } {
+  const [, base = "", query] = /^([^?]*?)\/*(\?.*)?$/.exec(url) ?? [];
+  return { base, query };
 }

@@ -1,7 +1,7 @@
 // Marks stand in for values that a spec does not have, or must not show. Every text field takes one, so the
 // spec still compiles. They hold a random number of this process's own, so no text that a user types is a mark.
 import { randomBytes } from "node:crypto";
-import { MASK } from "./token";
+import { MASK } from "./secret-text";
 
 /** A value that Pulumi does not know yet, in input that has not been parsed. */
 export const UNKNOWN: unique symbol = Symbol("unknown");

@@ -6,7 +6,7 @@ import type { Policy } from "cockatiel";
 export type Progress = (message: string) => void;
 
 /** The milliseconds to wait before the next try. */
-export type Pause = (waitedMs: number) => number;
+type Pause = (waitedMs: number) => number;
 
 export function deadlineIn(seconds: number): number {
   return Date.now() + seconds * 1000;

@@ -1,5 +1,9 @@
 // Finds secrets by the text around them. docs/secrets.md lists exactly these patterns.
-import { MASK, TOKEN } from "./token";
+
+/** What stands in a diff, a log or an error in place of a secret. */
+export const MASK: string = "[secret]";
+
+export const TOKEN: RegExp = /^[a-z0-9]{6}\.[a-z0-9]{16}$/;
 
 interface Found {
   readonly start: number;

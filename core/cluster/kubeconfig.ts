@@ -1,15 +1,16 @@
+// Reads a kubeconfig, for a contract or to reach its cluster, without loading the client library.
 import { z } from "zod";
 import { decodeBase64 } from "../basics/bytes";
 import { warning } from "../basics/notices";
 import type { Notice } from "../basics/notices";
 import { formatProblem, refuse, under } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
-import { TOKEN } from "../basics/token";
-import { fieldAt } from "../basics/tree";
+import { TOKEN } from "../basics/secret-text";
+import { fieldAt, mapTree } from "../basics/tree";
 import { parse } from "../input/validate";
 import { YamlDocument } from "../input/yaml";
 import type { ScalarRule } from "../input/yaml";
-import { certificates } from "../spec/certificates";
+import { certificates } from "../spec/fields";
 import { apiServer } from "../spec/contract";
 
 /** Only the entries that the current context names are read, so a fault in another entry does not matter. */
@@ -63,7 +64,7 @@ function indexOf(list: readonly unknown[], name: unknown): number {
 }
 
 /** Where the current context's cluster is, and its user. */
-export function currentContext(value: unknown): { clusterPath: FieldPath; user: unknown } {
+function currentContext(value: unknown): { clusterPath: FieldPath; user: unknown } {
   const { "current-context": current, contexts, clusters, users } = parse(kubeconfigSchema, value);
   const context = fieldAt(contexts, indexOf(contexts, current), "context");
   if (!context && (current || clusters.length !== 1)) {
@@ -78,7 +79,7 @@ export function currentContext(value: unknown): { clusterPath: FieldPath; user: 
 }
 
 /** The text may be base64, as Azure returns it. */
-export function kubeconfigDocument(text: string, file: string = "kubeconfig"): YamlDocument {
+function kubeconfigDocument(text: string, file: string = "kubeconfig"): YamlDocument {
   const asText: ScalarRule = (typed, resolved, path) => {
     if (resolved === null) return undefined;
     return SWITCHES.includes(path.at(-1)) ? resolved : typed;
@@ -108,4 +109,50 @@ export function contractFromKubeconfig(text: string, options: KubeconfigOptions 
   const { onWarning = (found) => console.warn(`warning: ${formatProblem(found)}`) } = options;
   const document = kubeconfigDocument(text);
   return document.interpret((value) => readContract(value, (found) => onWarning(document.locate(found))));
+}
+
+export interface Access {
+  readonly server: string;
+  /** The kubeconfig with its current context alone, as JSON. */
+  readonly minified: string;
+  /** What must not show in an error. */
+  readonly secrets: readonly string[];
+}
+
+/** The fields of a user that are no secret. Any other may be, an exec plugin's arguments too. */
+const PUBLIC_FIELDS: readonly unknown[] = ["apiVersion", "command", "name", "interactiveMode", "installHint"];
+const MIN_SECRET_LENGTH = 12;
+
+function secretsOf(user: unknown): string[] {
+  const secrets: string[] = [];
+  mapTree(user, (value, path) => {
+    const isWord = path.includes("args") && String(value).length < MIN_SECRET_LENGTH;
+    if (typeof value === "string" && !isWord && !PUBLIC_FIELDS.includes(path.at(-1))) secrets.push(value);
+    return value;
+  });
+  return secrets;
+}
+
+function readAccess(value: unknown): Access {
+  const { clusterPath, user } = currentContext(value);
+  const cluster = fieldAt(value, ...clusterPath);
+  const server =
+    z.url({ protocol: /^https?$/ }).safeParse(fieldAt(cluster, "server")).data ??
+    refuse("must be the API server's URL", [...clusterPath, "server"]);
+  const minified = {
+    clusters: [{ name: "current", cluster }],
+    users: [{ name: "current", user }],
+    contexts: [{ name: "current", context: { cluster: "current", user: "current" } }],
+    "current-context": "current",
+  };
+  return { server: server.replace(/\/+$/, ""), minified: JSON.stringify(minified), secrets: secretsOf(user) };
+}
+
+/**
+ * The text may be base64, as Azure returns it.
+ * @throws SpecError when it has no current cluster
+ */
+export function accessOf(kubeconfig: string, file?: string): Access {
+  if (/^[~./\\][^\n]*$/.test(kubeconfig.trim())) refuse("must be the text of a kubeconfig, not its path");
+  return kubeconfigDocument(kubeconfig, file).interpret(readAccess);
 }

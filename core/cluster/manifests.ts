@@ -1,6 +1,16 @@
+// Bootstrap tokens, and the objects that let one join nodes.
+import { randomInt } from "node:crypto";
 import { z } from "zod";
 import { parse } from "../input/validate";
 import { bootstrapToken, timestamp } from "../spec/contract";
+
+function randomText(length: number): string {
+  return Array.from({ length }, () => randomInt(36).toString(36)).join("");
+}
+
+export function newToken(): string {
+  return `${randomText(6)}.${randomText(16)}`;
+}
 
 /** A Kubernetes object, ready for `JSON.stringify` or a Kubernetes provider. */
 export interface KubernetesObject {

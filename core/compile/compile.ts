@@ -1,32 +1,48 @@
 // Compiles a spec into everything that a node is given, whether by custom data, SSH or Run Command.
 import { compareText } from "../basics/bytes";
+import { isMarked } from "../basics/marks";
 import type { Notice } from "../basics/notices";
-import { collect, startsWith, throwIfAny } from "../basics/problems";
+import { collect, problemIf, startsWith, throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
-import { NO_HOTFIX } from "../hotfix/select";
+import { NO_HOTFIX, selectHotfix } from "../hotfix/select";
 import type { SelectedHotfix } from "../hotfix/select";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
 import type { Claim } from "../plan/conflicts";
 import type { Action, Plan, PlanFile } from "../plan/plan";
+import type { HotfixSpec } from "../spec/hotfix";
 import type { MergedLayers } from "../spec/layers";
 import { parseSpec } from "../spec/parse";
 import type { Spec } from "../spec/schema";
 import { contract } from "./contract";
 import { combine, filesFrom } from "./contributor";
 import type { Combined, ContributedFile, Contributor } from "./contributor";
-import { files } from "./files";
-import { hotfix } from "./hotfix";
-import { kernel } from "./kernel";
-import { nspawn } from "./nspawn";
+import { files, units } from "./files-and-units";
+import { userData } from "./first-boot";
+import { kernel, nspawn, registries, trustedCas } from "./host-settings";
 import { provisioner } from "./provisioners";
-import { registries } from "./registries";
 import { folderActions } from "./setups";
 import { diskSources } from "./sources";
 import type { Sources } from "./sources";
 import { withLayers } from "./stack";
-import { trustedCas } from "./trusted-cas";
-import { units } from "./units";
-import { userData } from "./user-data";
+
+function checkDelivery(given: HotfixSpec): Problem[] {
+  if (given.delivery === "url") return problemIf(!given.url, ["hotfix", "url"], "is required with delivery: url");
+  return (["url", "follow", "proxy", "timeoutSeconds"] as const).flatMap((field) =>
+    problemIf(given[field], ["hotfix", field], "has no effect without delivery: url"),
+  );
+}
+
+const hotfix: Contributor = {
+  reads: ["hotfix", "distro", "imageVersion", "customImage"],
+  contribute(spec, sources) {
+    const given = spec.hotfix;
+    if (!given) return {};
+    const problems = checkDelivery(given);
+    if (isMarked(given.path)) return { problems, isUnknown: true };
+    const selected = collect(problems, ["hotfix"], () => selectHotfix(spec, given, sources.hotfix(given.path)));
+    return { hotfix: selected, problems, warnings: selected?.warnings };
+  },
+};
 
 /** A clash between two files is reported on the later one, so files that the user cannot change come first. */
 const CONTRIBUTORS: readonly Contributor[] = [

@@ -1,12 +1,17 @@
+// The contract's file, and what a spec's Node is known by: its name and its config digest.
 import { z } from "zod";
+import { sha256 } from "../basics/bytes";
 import { toYaml } from "../basics/formats";
 import { NODE_PATHS } from "../basics/node-paths";
 import { unlessRefused } from "../basics/problems";
+import { fieldAt } from "../basics/tree";
 import { readUserData } from "../input/user-data";
 import { textFile } from "../plan/plan";
-import type { PlanFile } from "../plan/plan";
+import type { Plan, PlanFile } from "../plan/plan";
+import { digestOf, encodeOwner } from "../plan/stream";
 import type { Contract } from "../spec/contract";
 import { checkContractRules } from "../spec/rules";
+import type { Spec } from "../spec/schema";
 import { filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
 
@@ -35,3 +40,28 @@ export const contract: Contributor = {
     ...checkContractRules(spec),
   }),
 };
+
+/**
+ * The digest is public. Without a token as salt, a short secret could be guessed from it, so secret files' content is
+ * then left out.
+ */
+export function configDigest(plan: Plan, contract: { readonly bootstrapToken?: string } | undefined): string {
+  const hasToken = contract?.bootstrapToken !== undefined;
+  const files = plan.files.map((file) => [
+    file.path,
+    file.mode,
+    encodeOwner(file),
+    file.kind === "secret-file" && !hasToken ? "" : digestOf(file),
+  ]);
+  const units = plan.units.map(({ name, state }) => `${state} ${name}`).sort();
+  return sha256(JSON.stringify([files, units])).slice(0, 12);
+}
+
+/** The name that the spec gives the Node. Without one, kubelet takes the host's. */
+export function nodeNameOf({ contract, provisioner }: Spec): string | undefined {
+  const name =
+    provisioner?.kind === "flex"
+      ? fieldAt(provisioner.extraConfig, "agent", "nodeName")
+      : contract?.kubeletFlags["hostname-override"];
+  return typeof name === "string" && name !== "" ? name : undefined;
+}

@@ -1,15 +1,14 @@
 // One compiled spec gives a slightly different plan for each way of delivering it.
 import { SETUP_ANNOUNCE } from "../../applier/text";
-import { shellQuote } from "../basics/formats";
+import { shellQuote, splitQuery } from "../basics/formats";
 import { UNITS } from "../basics/node-paths";
 import { throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
-import { splitQuery } from "../basics/urls";
 import type { Download, Plan } from "../plan/plan";
 import type { Spec } from "../spec/schema";
 import type { CompiledSpec } from "./compile";
-import { firstBootParts, formatParts } from "./first-boot-parts";
-import { configDigest, nodeNameOf } from "./identity";
+import { firstBootParts, formatParts } from "./first-boot";
+import { configDigest, nodeNameOf } from "./contract";
 import { POOL_FACTS } from "./provisioners/aks";
 
 const DOWNLOAD_SECONDS = 20;

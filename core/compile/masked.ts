@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import { changeProblems, startsWith } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
-import { MASK } from "../basics/token";
+import { MASK } from "../basics/secret-text";
 import { isRecord, mapTree } from "../basics/tree";
 import type { Layer, MergedLayers } from "../spec/layers";
 import { hasRole, maskInput } from "../spec/roles";

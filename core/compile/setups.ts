@@ -94,7 +94,7 @@ function isIn({ folder }: KnownFolder, path: string): boolean {
   return folder.test(path.slice(0, path.lastIndexOf("/")));
 }
 
-export interface PlacedFile extends Pick<StreamFile, "path" | "kind"> {
+interface PlacedFile extends Pick<StreamFile, "path" | "kind"> {
   /** Whether it is one of `files`. Its action was not asked for, so a failure only warns. */
   readonly isPlain: boolean;
 }

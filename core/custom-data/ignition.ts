@@ -7,7 +7,7 @@ import { toLines } from "../basics/formats";
 import { isMarked } from "../basics/marks";
 import { readIgnition } from "../input/user-data";
 import type { Spec } from "../spec/schema";
-import { userDataOf } from "../spec/user-data";
+import { userDataOf } from "../spec/schema";
 import { BOOT_MARKER } from "./boot-script";
 import type { BootScript, Unwrapped } from "./boot-script";
 

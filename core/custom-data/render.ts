@@ -10,7 +10,7 @@ import { checkFirstBoot } from "../compile/first-boot";
 import { encodeFile, encodePlan } from "../plan/stream";
 import { refuse, throwIfAny } from "../basics/problems";
 import type { Spec, SpecInput } from "../spec/schema";
-import { userDataOf } from "../spec/user-data";
+import { userDataOf } from "../spec/schema";
 import type { BootScript } from "./boot-script";
 import { renderBootScript } from "./boot-script";
 import { wrapInBoothook } from "./boothook";

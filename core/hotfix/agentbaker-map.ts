@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { AKS_DISTROS, PACKAGE_NAMES } from "../basics/distros";
 import type { AksDistro } from "../basics/distros";
 import { UNSUPPORTED, WARNINGS } from "./agentbaker-caveats";
-import type { Mapping, SourceMap } from "./map-schema";
+import type { Mapping, SourceMap } from "./source-map";
 import { KEPT_BY_CUSTOM_IMAGES } from "./payload";
 
 const SCRIPTS = "/opt/azure/containers";

@@ -6,22 +6,79 @@ import { refuse } from "../basics/problems";
 import type { PlanFile } from "../plan/plan";
 import { encodeHosted } from "../plan/stream";
 import { agentBakerMap } from "./agentbaker-map";
-import { findChanges } from "./changes";
+import { REMOVED_LINES_FILE, renderRemovedLines } from "./changed-lines";
+import { findChanges, Repository } from "./changes";
 import type { Change } from "./changes";
-import { Channel } from "./channel";
+import { Channel, movePointer, writePackage } from "./channel";
 import { toDelta } from "./delta";
-import { findCaveats } from "./effects";
-import { Repository } from "./git";
-import { MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
-import type { BuildRecord, FileCaveat, HotfixPackage } from "./package";
+import { formatVersion, MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
+import type { BuildRecord, FileCaveat, HotfixPackage, Version } from "./package";
 import { renderPayload } from "./payload";
-import { movePointer, writePackage } from "./publish";
-import { REMOVED_LINES_FILE, renderRemovedLines } from "./removed-lines";
 import { readSourceMap } from "./source-map";
-import { formatVersion } from "./versions";
-import type { Version } from "./versions";
 
-export interface BuildOptions {
+const UNIT_FILE = /\/systemd\/system\/[^/]+\.\w+(\.d\/[^/]+\.conf)?$/;
+
+/** A hotfix only replaces files and reloads systemd, which may not be enough. A file gets the first text that fits. */
+const DELAYS: readonly (readonly [path: RegExp, text: string])[] = [
+  [
+    UNIT_FILE,
+    "A hotfix reloads systemd but restarts nothing, so a unit that has already started gets the fix at its next start.",
+  ],
+  [
+    /^\/etc\/sysctl\.d\//,
+    "A hotfix sets no sysctls, so the fix waits for the next boot or `sysctl --system`. The spec's sysctls apply at once.",
+  ],
+  [
+    /^\/etc\/udev\//,
+    "A hotfix triggers no udev events, so a device that is already there gets the fix at its next event or boot.",
+  ],
+  [/^\/etc\/(modprobe|modules-load)\.d\//, "A hotfix loads no kernel modules, so the fix may wait for the next boot."],
+  [
+    /^\/etc\/(default\/grub|grub\.d\/)/,
+    "The fix has no effect until you run update-grub and reboot; a hotfix does neither.",
+  ],
+  [
+    /^\/etc\/(cloud|extensions)\//,
+    "A node reads this file before it applies a hotfix, so the fix has no effect on its first boot.",
+  ],
+  [/^\/etc\//, "A hotfix restarts nothing, so a program that has already read this file keeps the old settings."],
+];
+
+const NEW_SOURCE = "Its source is not in the image's commit. A hotfix creates no files, so a node without it skips it.";
+const NOT_ENABLED_AGAIN =
+  "The [Install] section has changed, but a hotfix does not enable the unit again, so that change has no effect.";
+
+function installSettings(unit: Buffer): string {
+  const sections = unit.toString().split(/^(?=\s*\[)/m);
+  const install = sections.filter((section) => section.trimStart().startsWith("[Install]")).join("");
+  return install.match(/^\w+\s*=.*/gm)?.join("\n") ?? "";
+}
+
+function warningsAbout({ mapping, file, old }: Change): string[] {
+  const changesInstall = old && UNIT_FILE.test(file.path) && installSettings(old) !== installSettings(file.content);
+  return [
+    mapping.warning,
+    old ? undefined : NEW_SOURCE,
+    DELAYS.find(([pattern]) => pattern.test(file.path))?.[1],
+    changesInstall ? NOT_ENABLED_AGAIN : undefined,
+  ].filter((text) => text !== undefined);
+}
+
+/** Each warning once for each path, with all the distros that it holds for. */
+function findCaveats(changes: readonly Change[]): FileCaveat[] {
+  const warnings = new Map<string, FileCaveat>();
+  for (const change of changes) {
+    const { path, distros: own } = change.mapping;
+    for (const message of warningsAbout(change)) {
+      const key = `${path}\n${message}`;
+      const named = [...own, ...(warnings.get(key)?.distros ?? [])];
+      warnings.set(key, { path, distros: AKS_DISTROS.filter((distro) => named.includes(distro)), message });
+    }
+  }
+  return [...warnings.values()];
+}
+
+interface BuildOptions {
   readonly repo: string;
   readonly base: string;
   readonly head: string;
@@ -31,7 +88,7 @@ export interface BuildOptions {
   readonly ignore: readonly string[];
 }
 
-export interface BuildResult {
+interface BuildResult {
   readonly built: boolean;
   /** The image's current version, if it has one. */
   readonly version: string | undefined;

@@ -17,8 +17,26 @@ import { YamlDocument } from "../input/yaml";
 import type { PlanFile, StreamFile } from "../plan/plan";
 import { decodePlan, digestOf } from "../plan/stream";
 import { readPayload } from "./payload";
-import { parseVersion } from "./versions";
-import type { Version } from "./versions";
+
+/** `YYYYMM.DD.PATCH`, kept as text because leading zeros matter. */
+export interface Version {
+  readonly base: string;
+  readonly patch: string;
+}
+
+export function parseVersion(text: string | undefined): Version | undefined {
+  const [, base, patch] = /^(\d{6}\.\d{2})\.(\d{1,9})$/.exec(text ?? "") ?? [];
+  return base && patch ? { base, patch } : undefined;
+}
+
+export function formatVersion({ base, patch }: Version): string {
+  return `${base}.${patch}`;
+}
+
+/** A hotfix applies to an image that has the same base and a lower patch number. */
+export function appliesTo(hotfix: Version, image: Version): boolean {
+  return hotfix.base === image.base && Number(hotfix.patch) > Number(image.patch);
+}
 
 export const MARKER_FILE: string = "active";
 export const RECORD_FILE: string = "build.json";
@@ -47,7 +65,7 @@ export function payloadName(distro: AksDistro): string {
   return `rendered_nodecustomdata_${PACKAGE_NAMES[distro]}.yml`;
 }
 
-export type StreamKind = "plan" | "delta";
+type StreamKind = "plan" | "delta";
 
 export function streamName(distro: AksDistro, kind: StreamKind): string {
   return `${distro}.${kind}`;

@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { gzip, isGzip } from "../basics/bytes";
 import { parse } from "../input/validate";
-import { decodeContent, encoding } from "../input/write-files";
+import { decodeContent, encoding } from "../input/user-data";
 import { YamlDocument } from "../input/yaml";
 import { findConflicts, PlanBudget } from "../plan/conflicts";
 import type { PlanFile } from "../plan/plan";

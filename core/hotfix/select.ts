@@ -1,20 +1,31 @@
 // Which of a hotfix source's files a node is offered. The node makes the final choice: see applier/hotfix/choose.sh.
+import { existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { AKS_DISTROS } from "../basics/distros";
 import type { AksDistro, Distro } from "../basics/distros";
 import { isMarked } from "../basics/marks";
 import { warning } from "../basics/notices";
 import type { Notice } from "../basics/notices";
 import { refuse } from "../basics/problems";
+import { refuseFile } from "../input/read";
 import type { PlanFile, Section, StreamFile } from "../plan/plan";
 import type { HotfixSpec } from "../spec/hotfix";
 import type { Spec } from "../spec/schema";
 import { findChangedLines } from "./changed-lines";
-import { Channel } from "./channel";
-import type { HotfixSource } from "./load";
-import { warningOf } from "./package";
-import type { HotfixPackage } from "./package";
-import { appliesTo, formatVersion, parseVersion } from "./versions";
-import type { Version } from "./versions";
+import { Channel, POINTER_FILE } from "./channel";
+import { appliesTo, formatVersion, HotfixPackage, MARKER_FILE, parseVersion, warningOf } from "./package";
+import { readPayload } from "./payload";
+import type { Version } from "./package";
+
+export type HotfixSource = PlanFile[] | HotfixPackage | Channel;
+
+/** Tells a payload file, a package folder and a channel folder apart. */
+export function loadHotfix(path: string): HotfixSource {
+  if (!existsSync(path) || !statSync(path).isDirectory()) return readPayload(resolve(path));
+  if (existsSync(join(path, POINTER_FILE))) return new Channel(path);
+  if (existsSync(join(path, MARKER_FILE))) return new HotfixPackage(path);
+  return refuseFile(path, `has neither a channel's ${POINTER_FILE} nor a package's marker file, ${MARKER_FILE}`);
+}
 
 export interface SelectedHotfix {
   /** Whole files, for the spec's distro. */

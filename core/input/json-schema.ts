@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { memoiseFor } from "../basics/memoise";
 import type { FieldPath } from "../basics/problems";
+import { mapTree } from "../basics/tree";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -20,4 +21,19 @@ export function stepInto(schema: JsonSchema, step: string | number): JsonSchema[
 
 export function schemasAt(root: JsonSchema, path: FieldPath): JsonSchema[] {
   return path.reduce((found, step) => found.flatMap((schema) => stepInto(schema, step)), [root]);
+}
+
+/** A keyword's letter case makes no difference: `kind: AKS` is `kind: aks`. */
+export function findKeyword<Keyword>(typed: string, keywords: readonly Keyword[]): Keyword | undefined {
+  return keywords.find((keyword) => typeof keyword === "string" && keyword.toLowerCase() === typed.toLowerCase());
+}
+
+/** A copy of `input` with each keyword spelt as the schema spells it. */
+export function respellKeywords(schema: z.ZodType, input: unknown): unknown {
+  const root = jsonSchemaOf(schema);
+  return mapTree(input, (value, path) => {
+    if (typeof value !== "string") return value;
+    const keywords = schemasAt(root, path).flatMap((field) => field.enum ?? [field.const]);
+    return findKeyword(value, keywords) ?? value;
+  });
 }

@@ -1,7 +1,9 @@
-// Reads the user's own cloud-config or Ignition config, as far as we need to know it.
+// Reads a cloud-config or an Ignition config, as far as we need to know it.
 import { posix } from "node:path";
 import { z } from "zod";
+import { decodeBase64, gunzip } from "../basics/bytes";
 import { parseJson } from "../basics/formats";
+import { MAX_FILE_BYTES } from "../basics/limits";
 import { NODE_PATHS } from "../basics/node-paths";
 import { refuse, SpecError } from "../basics/problems";
 import { parse } from "./validate";
@@ -70,4 +72,26 @@ export function ignitionPaths(text: string): string[] {
     ...[...(storage?.files ?? []), ...(storage?.links ?? [])].map(({ path }) => posix.resolve("/", path)),
     ...units.map((name) => `${NODE_PATHS.units}/${name}`),
   ];
+}
+
+const ENCODINGS = [
+  "",
+  "text/plain",
+  "base64",
+  "b64",
+  "gzip",
+  "gz",
+  "gzip+base64",
+  "gzip+b64",
+  "gz+base64",
+  "gz+b64",
+] as const;
+
+/** The `encoding` of a cloud-config's `write_files`, in each of cloud-init's spellings. */
+export const encoding = z.enum(ENCODINGS, "must be base64, gzip or gzip+base64, or left out").optional();
+
+export function decodeContent(content: string | Uint8Array, name: z.output<typeof encoding> = ""): Buffer {
+  const given = Buffer.from(content);
+  const bytes = name.endsWith("64") ? (decodeBase64(given.toString()) ?? refuse("is not base64")) : given;
+  return name.startsWith("gz") ? gunzip(bytes, MAX_FILE_BYTES) : bytes;
 }

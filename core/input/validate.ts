@@ -4,7 +4,7 @@ import { z } from "zod";
 import { SpecError } from "../basics/problems";
 import type { FieldPath, Problem } from "../basics/problems";
 import { isList, isRecord } from "../basics/tree";
-import { respellKeywords } from "./keywords";
+import { respellKeywords } from "./json-schema";
 
 const TYPE_ADVICE: Readonly<Record<string, string>> = {
   string: "must be text; put it in quotes",

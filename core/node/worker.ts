@@ -1,7 +1,7 @@
 // A flex host's worker takes its settings once, when the host joins. These are the ones that it then keeps.
 import { NODE_PATHS } from "../basics/node-paths";
 import { fieldAt } from "../basics/tree";
-import { shortDigest } from "../compile/first-boot-parts";
+import { shortDigest } from "../compile/first-boot";
 import type { Plan } from "../plan/plan";
 import type { Agent } from "../rollout/agent";
 import type { Digests, NodeState } from "./state";

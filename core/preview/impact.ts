@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { isMarked, showMarks } from "../basics/marks";
 import { counted, inWords } from "../basics/words";
-import { changedParts } from "../compile/first-boot-parts";
+import { changedParts } from "../compile/first-boot";
 import { setupDoes } from "../compile/setups";
 import { changedFiles, EMPTY_NODE, hasSameHotfix, withLeavingActions } from "../node/state";
 import type { NodeState } from "../node/state";

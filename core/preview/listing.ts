@@ -1,21 +1,116 @@
 // All that a config gives a node, as people are shown it: an entry for each file, and a few for its settings.
+import { createHmac } from "node:crypto";
 import { isText, sha256 } from "../basics/bytes";
 import { LARGE_FILE_BYTES } from "../basics/limits";
 import { showMarks } from "../basics/marks";
 import { memoiseFor } from "../basics/memoise";
 import { NODE_PATHS } from "../basics/node-paths";
+import { MASK, TOKEN } from "../basics/secret-text";
+import type { CompiledSpec } from "../compile/compile";
+import { bootPlan } from "../compile/delivery";
 import type { Compilation } from "../compile/masked";
 import { APPLIER_DIGEST } from "../custom-data/boot-script";
-import { envelopeDigest } from "../custom-data/render";
-import type { PlanFile } from "../plan/plan";
+import { envelopeDigest, formatOf } from "../custom-data/render";
+import { allFiles } from "../plan/plan";
+import type { PlanFile, StreamFile } from "../plan/plan";
+import { digestOf } from "../plan/stream";
+import type { Spec } from "../spec/schema";
+import { userDataOf } from "../spec/schema";
 import { linesBeyond } from "./lines";
-import { showContent, showMode } from "./show";
-import { showUserData } from "./user-data";
-import { fingerprintsOf } from "./fingerprints";
-import { byPath, maskerOf, nodeFiles, showConfigSettings, userDataIn } from "./views";
-import type { Texts } from "./views";
+import { masker, secretsInFile, secretsInPlan } from "./secrets";
+import type { Masker } from "./secrets";
+import { showContent, showMode, showSettings, showUserData } from "./show";
 
-export interface Entry {
+type Texts = Record<string, string>;
+
+export const maskerOf: (compilation: Compilation) => Masker = memoiseFor(({ actual }: Compilation) =>
+  masker(secretsInPlan(bootPlan(actual))),
+);
+
+/** Two paths that are unknown look the same, so the later one gets a number. */
+export function byPath<T>(files: readonly PlanFile[], show: (file: PlanFile) => T): Record<string, T> {
+  const shown = new Map<string, T>();
+  for (const file of files) {
+    const path = showMarks(file.path);
+    shown.set(shown.has(path) ? `${path} (${shown.size + 1})` : path, show(file));
+  }
+  return Object.fromEntries(shown);
+}
+
+/** Whole files, whatever the delivery, since that is what the node ends up with. */
+function nodeFiles({ plan, hotfix }: CompiledSpec): PlanFile[] {
+  return [...plan.files, ...(hotfix.own?.files ?? [])];
+}
+
+export function showFiles(compilation: Compilation): Texts {
+  const mask = maskerOf(compilation);
+  return byPath(nodeFiles(compilation.masked), (file) => showContent(file, mask));
+}
+
+function userDataIn(spec: Spec, show: (text: string) => string): Texts {
+  return Object.fromEntries(
+    Object.entries(userDataOf(spec)).flatMap(([name, text]) => (text ? [[name, show(text)]] : [])),
+  );
+}
+
+/** All that a config says besides its files and the user's own first-boot config. */
+function showConfigSettings(compilation: Compilation): Texts {
+  const { spec, plan, hotfix } = compilation.masked;
+  const atBoot = bootPlan(compilation.masked);
+  const kept = allFiles(atBoot).filter(({ kind }) => kind === "stock-file");
+  const deltaBases = (hotfix.delivered?.files ?? []).flatMap(({ before }) => before ?? []);
+  return {
+    format: formatOf(spec),
+    ...showSettings({ ...plan, hotfix: atBoot.hotfix, sections: atBoot.sections }, maskerOf(compilation)),
+    ...(kept.length > 0 ? { keptByCustomImages: kept.map(({ path }) => path).join(" ") } : {}),
+    ...(deltaBases.length > 0 ? { deltaBase: sha256(deltaBases.join()).slice(0, 12) } : {}),
+  };
+}
+
+/** Each thing that is masked, by its field or path, with text that changes whenever it does. */
+function hiddenParts(compilation: Compilation): [name: string, text: string][] {
+  const { actual, secrets } = compilation;
+  const mask = maskerOf(compilation);
+  const { query = "", proxy = "" } = bootPlan(actual).hotfix?.download ?? {};
+  const generated = new Set(actual.plan.files.map(({ path }) => path));
+  for (const { path } of actual.spec.files) generated.delete(path);
+  // A generated file changes with every label, so only its secrets count.
+  const hiddenIn = (file: StreamFile): string => {
+    if (generated.has(file.path)) return secretsInFile(file).join();
+    return showContent(file, mask).includes(MASK) ? digestOf(file) : "";
+  };
+  const hidden = {
+    ...secrets,
+    ...byPath(nodeFiles(actual), hiddenIn),
+    ...userDataIn(actual.spec, String),
+    "hotfix download": query + proxy,
+  };
+  return Object.entries(hidden).filter(([, text]) => text !== "");
+}
+
+function tokenOf({ actual }: Compilation): string | undefined {
+  const token = actual.spec.contract?.bootstrapToken;
+  return token !== undefined && TOKEN.test(token) ? token : undefined;
+}
+
+/**
+ * A digest that is keyed by the token can be shown: to test a guess against it takes the token, which travels with the
+ * other secrets anyway. Without a token there are none.
+ */
+function fingerprintsOf(compilation: Compilation): Texts {
+  const token = tokenOf(compilation);
+  if (token === undefined) return {};
+  const fingerprint = (text: string): string => createHmac("sha256", token).update(text).digest("hex").slice(0, 8);
+  return Object.fromEntries(hiddenParts(compilation).map(([name, text]) => [name, fingerprint(text)]));
+}
+
+/** One digest of all the secrets that have no fingerprint. A short one could be guessed from it, so it is secret too. */
+export function digestOfOtherSecrets(compilation: Compilation): string | undefined {
+  const parts = tokenOf(compilation) === undefined ? hiddenParts(compilation) : [];
+  return parts.length > 0 ? sha256(JSON.stringify(parts)) : undefined;
+}
+
+interface Entry {
   /** A file's mode and owner, and whatever else its lines do not show. */
   readonly about?: string;
   readonly text: string;

@@ -1,7 +1,6 @@
 // Hides secrets in text that people are shown.
 import { memoiseFor } from "../basics/memoise";
-import { findSecrets, maskSpans, maskText, secretsInText } from "../basics/secret-text";
-import { MASK } from "../basics/token";
+import { findSecrets, MASK, maskSpans, maskText, secretsInText } from "../basics/secret-text";
 import type { Plan, StreamFile } from "../plan/plan";
 
 /** Shorter text turns up by chance, so hiding it everywhere would garble more than it protects. */

@@ -1,7 +1,7 @@
 // The flex agent that a host is to get: the arguments, and what a rollout needs of them.
 import { z } from "zod";
 import { refuse } from "../basics/problems";
-import { splitQuery } from "../basics/urls";
+import { splitQuery } from "../basics/formats";
 import { fields, matching, nonEmpty, seconds, text, url } from "../spec/fields";
 import type { Named, TextField } from "../spec/fields";
 

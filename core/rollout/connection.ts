@@ -1,6 +1,6 @@
 // How a node is reached: over SSH, or as a folder. Most of the SSH fields are those of @pulumi/command.
 import { z } from "zod";
-import { findKeyword } from "../input/keywords";
+import { findKeyword } from "../input/json-schema";
 import { parse } from "../input/validate";
 import { fields, matching, nonEmpty, seconds } from "../spec/fields";
 import { maskInput, withRole } from "../spec/roles";

@@ -1,10 +1,9 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import { refuse } from "../basics/problems";
-import { TOKEN } from "../basics/token";
+import { TOKEN } from "../basics/secret-text";
 import { withoutNulls } from "../basics/tree";
-import { certificates } from "./certificates";
-import { fields, text } from "./fields";
+import { certificates, fields, text } from "./fields";
 import type { Named, TextField } from "./fields";
 import { kubeletConfig } from "./kubelet-config";
 import { flagName, kubeletFlags } from "./kubelet-flags";

@@ -4,7 +4,7 @@ import { isText } from "../basics/bytes";
 import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { NODE_PATHS } from "../basics/node-paths";
 import { refuse } from "../basics/problems";
-import { onChangeSchema } from "./on-change";
+import { onChangeSchema } from "./units";
 import { withRole } from "./roles";
 import { fields, localPath, text } from "./fields";
 import type { Named, TextField } from "./fields";

@@ -12,7 +12,7 @@ import { FIELD_ADDED, KUBELET_FIELDS } from "./kubelet-fields";
 import type { KubeletFieldType } from "./kubelet-fields";
 import { KNOWN_RELEASES, minorOf } from "./kubelet-releases";
 
-export type KubeletConfig = Record<string, unknown>;
+type KubeletConfig = Record<string, unknown>;
 
 export const KUBELET_CONFIG_HEADER: Readonly<Record<string, string>> = {
   apiVersion: "kubelet.config.k8s.io/v1beta1",

@@ -1,6 +1,6 @@
 // Labels and taints, by the rules that kubelet enforces when it starts.
 import { z } from "zod";
-import { findKeyword } from "../input/keywords";
+import { findKeyword } from "../input/json-schema";
 import { collect, refuse } from "../basics/problems";
 import { sortKeys, withoutNulls } from "../basics/tree";
 import { checked, fields, scalar } from "./fields";

@@ -37,7 +37,7 @@ function findNonLiterals(input: unknown): Problem[] {
   return problems;
 }
 
-export interface ParsedSpec {
+interface ParsedSpec {
   /** It can be relied on only if there are no problems, and then only outside the `guessed` fields. */
   readonly spec: Spec;
   /** The invalid fields. An unknown one is not invalid. */

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { refuse } from "../basics/problems";
-import { certificates } from "./certificates";
-import { extraConfig, fields, guid, matching, nonEmpty, plainName, text, url } from "./fields";
+import { certificates, extraConfig, fields, guid, matching, nonEmpty, plainName, text, url } from "./fields";
 import type { Named } from "./fields";
 import { withRole } from "./roles";
 

@@ -15,7 +15,7 @@ import type { JsonSchema } from "../input/json-schema";
  *
  * Any other field is hidden when it comes from a secret.
  */
-export type Role = "secret" | "token" | "structure" | "content";
+type Role = "secret" | "token" | "structure" | "content";
 
 export function withRole<Schema extends z.ZodType>(role: Role, schema: Schema): Schema {
   return schema.meta({ role });
@@ -46,7 +46,7 @@ export function takesText(schema: z.ZodType, path: FieldPath): boolean {
   return fields.length === 0 || fields.some(isText);
 }
 
-export interface Masked {
+interface Masked {
   /** The input, with a mark in place of each secret. */
   readonly masked: unknown;
   /** What the marks stand for, by field. */

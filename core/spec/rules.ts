@@ -2,8 +2,9 @@
 import { warningIf } from "../basics/notices";
 import type { Findings, Notice } from "../basics/notices";
 import { problemIf, unlessRefused } from "../basics/problems";
-import type { Problem } from "../basics/problems";
-import { readCertificates } from "./certificates";
+import type { FieldPath, Problem } from "../basics/problems";
+import { isRecord } from "../basics/tree";
+import { readCertificates } from "./fields";
 import type { Contract } from "./contract";
 import { checkConfigAgainstRelease } from "./kubelet-config";
 import { checkFlagsAgainstRelease } from "./kubelet-flags";
@@ -68,4 +69,16 @@ export function requireFullVersion({ kubernetesVersion = "" }: Contract, provisi
     ["contract", "kubernetesVersion"],
     `is required by the ${provisioner} provisioner, in full, such as 1.34.3`,
   );
+}
+
+/** An escape hatch must not contradict a typed field, or `bootstrap.yaml` would be untrue. */
+export function findOverlaps(
+  typed: unknown,
+  extra: unknown,
+  path: FieldPath = ["provisioner", "extraConfig"],
+): Problem[] {
+  if (typed === undefined || extra === undefined) return [];
+  if (!isRecord(typed) || !isRecord(extra))
+    return [{ path, message: "is set from the spec's own fields; take it out of extraConfig, and use those" }];
+  return Object.entries(typed).flatMap(([key, value]) => findOverlaps(value, extra[key], [...path, key]));
 }

@@ -1,17 +1,34 @@
+// The fields at the top of a spec.
 import { z } from "zod";
 import { AKS_DISTROS, DISTRO_ALIASES, resolveAlias } from "../basics/distros";
-import { certificates } from "./certificates";
+import { toJson, toYaml } from "../basics/formats";
 import { contractSchema } from "./contract";
-import { fields, imageVersion, localPath } from "./fields";
+import { certificates, extraConfig, fields, imageVersion, localPath } from "./fields";
 import { fileSchema } from "./files";
+import { kernelModule, nspawnSchema, registriesSchema, sysctls } from "./host-settings";
 import { hotfixSchema } from "./hotfix";
-import { kernelModule, sysctls } from "./kernel";
-import { nspawnSchema } from "./nspawn";
 import { provisionerSchema } from "./provisioners";
-import { registriesSchema } from "./registries";
 import { withRole } from "./roles";
 import { unitSchema } from "./units";
-import { userData } from "./user-data";
+
+type UserData = string | Record<string, unknown>;
+
+/** The user's own cloud-config or Ignition config. A map stays one, so that a layer can still merge with it. */
+const userData: z.ZodType<UserData, UserData> = z.union([z.string(), extraConfig], "must be text, or a map of fields");
+
+function asText(value: UserData | undefined, format: (map: unknown) => string): string | undefined {
+  return typeof value === "object" ? format(value) : value?.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+}
+
+export function userDataOf(spec: {
+  readonly cloudConfig?: UserData;
+  readonly ignition?: UserData;
+}): Record<"cloudConfig" | "ignition", string | undefined> {
+  return {
+    cloudConfig: asText(spec.cloudConfig, (map) => `#cloud-config\n${toYaml(map)}`),
+    ignition: asText(spec.ignition, toJson),
+  };
+}
 
 export const specSchema = fields({
   /**

@@ -1,11 +1,71 @@
+// `units`, and the `onChange` that units and files share.
 import { z } from "zod";
 import { collect, refuse } from "../basics/problems";
 import { isList } from "../basics/tree";
-import { checked, fields } from "./fields";
-import type { Named } from "./fields";
-import { onChangeSchema } from "./on-change";
+import { checked, fields, matching, text } from "./fields";
+import type { Named, TextField } from "./fields";
 import { withRole } from "./roles";
-import { unitOrTemplateName } from "./unit-name";
+
+const NAME = String.raw`(?:[\w:.-]|\\x[\da-f]{2})+`;
+
+const UNIT_TYPES = "service|socket|timer|path|target|mount|automount|swap|slice";
+
+/** A unit of one of these types. A template is not a unit. */
+export function unitName(types: string, advice: string): TextField {
+  return matching(new RegExp(String.raw`^(?=.{1,255}$)${NAME}(@${NAME})?\.(${types})$`), advice);
+}
+
+const unitOrTemplateName: TextField = matching(
+  new RegExp(String.raw`^(?=.{1,253}$)${NAME}(@(${NAME})?)?\.(${UNIT_TYPES})$`),
+  "must be a unit's full name, such as chrony.service or fstrim.timer",
+);
+
+export function isTemplate(name: string): boolean {
+  return name.includes("@.");
+}
+
+const unitNames = z.array(unitName(UNIT_TYPES, "must be a unit's full name, such as containerd.service"));
+
+const script = text((typed) => {
+  if (typed.trim() === "") refuse("is empty; leave it out");
+  if (/\r\n|\0/.test(typed)) refuse("has CRLF line endings or a NUL, so bash would misread it; save it with LF");
+  return /^#!(?!.*\b(ba)?sh\b)/.test(typed)
+    ? refuse("is run by bash; put another language in a file, and run that")
+    : typed;
+});
+
+const onChangeFields = fields({
+  /**
+   * Units to reload, if they are running and are not restarted.
+   * @default none
+   */
+  reload: unitNames.optional(),
+  /**
+   * Units to restart. One that is stopped is started.
+   * @default none
+   */
+  restart: unitNames.optional(),
+  /**
+   * A bash script, run as root in `/` under `set -e`, for at most 300 seconds. If it fails, the change is undone.
+   * @default none
+   */
+  run: script.optional(),
+  /**
+   * Whether to drain the node first. That takes a `cluster`, and without one it only warns.
+   * @default false, or true with `reboot`
+   */
+  drain: z.boolean().optional(),
+  /**
+   * Whether to reboot a running host after the change. A first boot only warns.
+   * @default false
+   */
+  reboot: z.boolean().optional(),
+});
+
+export interface OnChangeSchema extends Named<typeof onChangeFields> {}
+export const onChangeSchema: OnChangeSchema = onChangeFields;
+
+export type OnChange = z.output<typeof onChangeSchema>;
 
 const dropIn = fields({
   /** The file's name, such as `90-site.conf`. `.conf` is added if it is missing. */

@@ -2,8 +2,8 @@
 import { INSTANCE_PROBE } from "../../applier/text";
 import { readRegistration } from "../../core/compile/contract";
 import type { Registration } from "../../core/compile/contract";
-import { parseParts } from "../../core/compile/first-boot-parts";
-import type { FirstBootParts } from "../../core/compile/first-boot-parts";
+import { parseParts } from "../../core/compile/first-boot";
+import type { FirstBootParts } from "../../core/compile/first-boot";
 import type { Plan } from "../../core/plan/plan";
 import type { Report } from "../../core/plan/report";
 import { inspect } from "../applier";

@@ -4,9 +4,8 @@ import type { Client } from "ssh2";
 import { addressOf, shellOf } from "../../core/rollout/connection";
 import type { BuiltinConnection, Hop } from "../../core/rollout/connection";
 import { FatalConnectionError } from "../errors";
-import { dial } from "./dial";
+import { dial, unresolved } from "./dial";
 import type { Dialled } from "./dial";
-import { unresolved } from "./dial-failures";
 import { DIAL_SECONDS, keepTrying } from "./retry";
 import type { ScriptResult, Transport } from "../machine";
 

@@ -4,7 +4,7 @@ import { createPrivateKey } from "node:crypto";
 import type { KeyObject } from "node:crypto";
 import { utils } from "ssh2";
 
-export interface PrivateKey {
+interface PrivateKey {
   readonly privateKey: string;
   readonly privateKeyPassword: string | undefined;
 }

@@ -5,7 +5,7 @@ import { NODE_PATHS } from "../../core/basics/node-paths";
 import { warningIf } from "../../core/basics/notices";
 import type { Notice } from "../../core/basics/notices";
 import { fieldAt } from "../../core/basics/tree";
-import { accessOf } from "../../core/cluster/access";
+import { accessOf } from "../../core/cluster/kubeconfig";
 import { asksTheSame } from "../../core/node/state";
 import { AGENT_VERSION, compareWorker } from "../../core/node/worker";
 import type { WorkerChange } from "../../core/node/worker";

@@ -2,8 +2,7 @@
 import { gunzip } from "../../core/basics/bytes";
 import { MAX_STREAM_BYTES } from "../../core/basics/limits";
 import { NODE_PATHS, UNITS } from "../../core/basics/node-paths";
-import { readRegistration } from "../../core/compile/contract";
-import { configDigest } from "../../core/compile/identity";
+import { configDigest, readRegistration } from "../../core/compile/contract";
 import type { NodeState } from "../../core/node/state";
 import { fromPlan } from "../../core/node/wire";
 import { workerSettings } from "../../core/node/worker";

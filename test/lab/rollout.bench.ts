@@ -7,7 +7,7 @@ import { drain } from "../../cluster/drain";
 import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
 import { bootstrapManifests } from "../../core";
-import { accessOf } from "../../core/cluster/access";
+import { accessOf } from "../../core/cluster/kubeconfig";
 import { read, scratch } from "../support/files";
 import { must, until } from "../support/processes";
 import { Stack } from "../support/stack";

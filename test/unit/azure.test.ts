@@ -4,7 +4,7 @@ import { endpointOf } from "../../machines/azure/access";
 import { Command } from "../../machines/azure/command-format";
 import { hasImage, imageName, instanceOf } from "../../machines/azure/instance";
 import { compile } from "../../core/compile/compile";
-import { changedParts, firstBootParts } from "../../core/compile/first-boot-parts";
+import { changedParts, firstBootParts } from "../../core/compile/first-boot";
 import { accessToken } from "../stand-ins/arm";
 import { aks, contract, flex, refusal } from "../support/specs";
 

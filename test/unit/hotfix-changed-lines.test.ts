@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { loadHotfix } from "../../core/hotfix/load";
-import { selectHotfix } from "../../core/hotfix/select";
+import { loadHotfix, selectHotfix } from "../../core/hotfix/select";
 import { FIXTURES, read, scratch, write } from "../support/files";
 import { IMAGE, payloadFile, Repo, script } from "../support/hotfixes";
 import { SCRIPTS } from "../support/node";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { factsOf } from "../../components/cluster/facts";
+import { factsOf } from "../../components/cluster/aks-cluster";
 import { membershipOf } from "../../components/pool/membership";
-import { parseSubnetId } from "../../components/pool/subnet";
-import { traitsOf } from "../../components/pool/traits";
+import { parseSubnetId } from "../../components/pool/azure";
+import { traitsOf } from "../../components/pool/pool-config";
 import { compile } from "../../core/compile/compile";
 import { formatProblem } from "../../core/basics/problems";
 import { managedCluster, NODE_GROUP, OUTBOUND_POOL } from "../support/azure";

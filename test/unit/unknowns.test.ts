@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { byPath, showFiles } from "../../core/preview/views";
+import { byPath, showFiles } from "../../core/preview/listing";
 import { renderCustomData } from "../../core";
 import { showMarks, UNKNOWN } from "../../core/basics/marks";
 import { compileWithSecrets } from "../../core/compile/masked";

@@ -1,7 +1,7 @@
 // Units, actions, the kernel, CAs, registries and kubelet's config, as they are compiled.
 import assert from "node:assert/strict";
 import { parse } from "yaml";
-import { traitsOf } from "../../components/pool/traits";
+import { traitsOf } from "../../components/pool/pool-config";
 import { loadSpec, renderCustomData } from "../../core";
 import { formatProblem } from "../../core/basics/problems";
 import { compile } from "../../core/compile/compile";

@@ -6,9 +6,8 @@ import { minorOf } from "../../spec/kubelet-releases";
 import { derive, FROM_POOL } from "../../basics/marks";
 import type { AksProvisioner } from "../../spec/provisioners";
 import { fieldAt } from "../../basics/tree";
-import { canRunDevicePlugin } from "./aks-warnings";
-import { isSetIn } from "./kubelet-config";
-import { asArguments, defaultsLeft } from "./kubelet-flags";
+import { canRunDevicePlugin } from "./aks-checks";
+import { asArguments, defaultsLeft, isSetIn } from "./kubelet";
 
 export const DEFAULT_MAX_PODS: number = 110;
 

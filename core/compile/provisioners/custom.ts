@@ -12,9 +12,8 @@ import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
 import { readContent } from "../sources";
 import type { Sources } from "../sources";
-import { unitFiles } from "../units";
-import { usersKubeletConfig } from "./kubelet-config";
-import { kubeletFlags } from "./kubelet-flags";
+import { unitFiles } from "../files-and-units";
+import { kubeletFlags, usersKubeletConfig } from "./kubelet";
 
 function joinPairs(pairs: Readonly<Record<string, string>>, separator: string): string {
   return Object.entries(pairs)

@@ -4,7 +4,7 @@ import type { Contributor } from "../contributor";
 import { contributeAks } from "./aks";
 import { contributeCustom } from "./custom";
 import { contributeFlex } from "./flex";
-import { contributeKubeletConfig } from "./kubelet-config";
+import { contributeKubeletConfig } from "./kubelet";
 
 export const provisioner: Contributor = {
   reads: ["provisioner", "contract", "distro", "nspawn"],

@@ -1,10 +1,10 @@
-// kubelet's config file. Flags override it, so we must not set a default flag where the user's config has a value.
+// kubelet's flags and config file. Flags override the file, so we set no default flag where the user's config has a value.
 import { toYaml } from "../../basics/formats";
 import { NODE_PATHS, UNITS } from "../../basics/node-paths";
 import { warningIf } from "../../basics/notices";
 import { problemIf, unlessRefused } from "../../basics/problems";
 import type { Problem } from "../../basics/problems";
-import { fieldAt, mergeDeep } from "../../basics/tree";
+import { fieldAt, mergeDeep, sortKeys } from "../../basics/tree";
 import { readUserData } from "../../input/user-data";
 import { textFile } from "../../plan/plan";
 import type { Contract } from "../../spec/contract";
@@ -15,6 +15,42 @@ import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
 import { readContent } from "../sources";
 import type { Sources } from "../sources";
+
+type Flags = Readonly<Record<string, string>>;
+
+/** Left to its flag defaults, kubelet would let anyone on the network run commands in pods. */
+const DEFAULT_FLAGS: Flags = {
+  "anonymous-auth": "false",
+  "authentication-token-webhook": "true",
+  "authorization-mode": "Webhook",
+  "client-ca-file": NODE_PATHS.caCert,
+  "cluster-domain": "cluster.local",
+  kubeconfig: "/var/lib/kubelet/kubeconfig",
+  "read-only-port": "0",
+  "rotate-certificates": "true",
+};
+
+/** Our default flags that still hold: not those that the contract takes out, or whose value is in the user's `config`. */
+export function defaultsLeft(contract: Contract, config: unknown, flags: Flags): Flags {
+  const holds = (name: string): boolean => !contract.omittedKubeletFlags?.includes(name) && !isSetIn(config, name);
+  return Object.fromEntries(Object.entries(flags).filter(([name]) => holds(name)));
+}
+
+export function asArguments(flags: Flags): Flags {
+  return Object.fromEntries(Object.entries(sortKeys(flags)).map(([name, value]) => [`--${name}`, value]));
+}
+
+/** All of kubelet's flags but its labels, with their `--`. The contract's win over the defaults. */
+export function kubeletFlags(contract: Contract, config: unknown, defaults: Flags): Flags {
+  const { clusterDns, taints, kubeletConfig } = contract;
+  const ours = { ...DEFAULT_FLAGS, ...defaults, ...(clusterDns ? { "cluster-dns": clusterDns } : {}) };
+  return asArguments({
+    ...defaultsLeft(contract, config, ours),
+    ...(taints.length > 0 ? { "register-with-taints": taints.join(",") } : {}),
+    ...(kubeletConfig ? { config: NODE_PATHS.kubeletConfig } : {}),
+    ...contract.kubeletFlags,
+  });
+}
 
 /** All that the user has set in kubelet's config: by `kubeletConfig`, and in the spec's files that a flag names. */
 export function usersKubeletConfig(contract: Contract, { files }: Spec, sources: Sources): unknown {

@@ -1,19 +1,77 @@
-// The spec's own units.
+// The spec's own files and units, and the actions that their `onChange` asks for.
 import { isMarked } from "../basics/marks";
 import { NODE_PATHS, UNITS } from "../basics/node-paths";
 import { warningIf } from "../basics/notices";
 import type { Findings } from "../basics/notices";
-import { problemIf } from "../basics/problems";
-import type { FieldPath } from "../basics/problems";
+import { collect, problemIf } from "../basics/problems";
+import type { FieldPath, Problem } from "../basics/problems";
+import { withPrelude } from "../plan/actions";
+import { PlanBudget } from "../plan/conflicts";
 import { textFile } from "../plan/plan";
-import type { Action, PlanUnit } from "../plan/plan";
+import type { Action, PlanFile, PlanUnit } from "../plan/plan";
+import { checkContent } from "../spec/files";
+import type { OnChange, UnitSpec } from "../spec/units";
 import { DEFAULT_PROVISIONER } from "../spec/provisioners";
 import type { Spec } from "../spec/schema";
-import { isTemplate } from "../spec/unit-name";
-import type { UnitSpec } from "../spec/units";
+import { isTemplate } from "../spec/units";
 import { combine } from "./contributor";
 import type { ContributedFile, Contribution, Contributor } from "./contributor";
-import { contributeOnChange } from "./on-change";
+import { findUnread } from "./setups";
+import { readContent } from "./sources";
+
+/** What has the `onChange`: a file or a unit, with its files. */
+interface Watched {
+  readonly name: string;
+  readonly field: FieldPath;
+  readonly paths: readonly string[];
+}
+
+function contributeOnChange(onChange: OnChange, { name, field, paths }: Watched, { units = [] }: Spec): Contribution {
+  const { run, restart = [], reload = [], reboot, drain = reboot } = onChange;
+  const actions: Action[] = [];
+  if (drain) actions.push({ kind: "drain", subject: "drain" });
+  if (run !== undefined) actions.push({ kind: "run", subject: `onChange.run of ${name}`, script: withPrelude(run) });
+  for (const subject of restart) actions.push({ kind: "restart", subject });
+  for (const subject of reload) actions.push({ kind: "reload", subject });
+  if (reboot) actions.push({ kind: "reboot", subject: "reboot" });
+  const at = (...steps: FieldPath): FieldPath => [...field, "onChange", ...steps];
+  const isOff = (unit: string): boolean =>
+    units.some((each) => each.name === unit && (each.masked === true || each.enabled === false));
+  return {
+    actions: paths.length > 0 ? actions.map((action) => ({ ...action, paths })) : [],
+    problems: [
+      ...problemIf(reboot && !drain, at("drain"), "cannot be false with reboot, which needs a drain; leave it out"),
+      ...problemIf(actions.length > 0 && paths.length === 0, at(), "has no effect without content or dropIns"),
+      ...restart.flatMap((unit, index) =>
+        problemIf(isOff(unit), at("restart", index), "would start a unit that this spec masks or disables"),
+      ),
+    ],
+  };
+}
+
+export const files: Contributor = {
+  reads: ["files"],
+  contribute(spec, sources) {
+    const problems: Problem[] = [];
+    const budget = new PlanBudget();
+    const parts = spec.files.map((file, index) => {
+      const { path, permissions, secret, owner, onChange = {} } = file;
+      const field = ["files", index];
+      const read = (): Buffer => budget.spend(checkContent(readContent(file, sources)));
+      // A file that cannot be read still has a path that may clash.
+      const content = (budget.isSpent ? undefined : collect(problems, field, read)) ?? Buffer.alloc(0);
+      const mode = permissions ?? (secret ? "0600" : "0644");
+      // Content from a Pulumi secret is given its default mode outright, so that counts as a default too.
+      const hasDefaultMode = mode === "0644" && (!permissions || secret);
+      const planned: PlanFile = { path, mode, hasDefaultMode, owner, kind: secret ? "secret-file" : "file", content };
+      return combine([
+        { files: [{ file: planned, field: [...field, "path"] }], warnings: findUnread(path, [...field, "path"]) },
+        contributeOnChange(onChange, { name: path, field, paths: [path] }, spec),
+      ]);
+    });
+    return combine([...parts, { problems }]);
+  },
+};
 
 /** Restarting a mount would unmount it under whatever uses it. */
 const RESTARTS_BY_DEFAULT = /(?<!@)\.(service|socket|timer|path)$/;
