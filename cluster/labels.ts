@@ -76,11 +76,9 @@ function planLabels(
   const differs = ([key, value]: [string, string]): boolean => live.get(key) !== value;
   const kept = Object.entries(wanted).filter(isOurs);
   const leaving = Object.entries(ours).filter((label) => !Object.hasOwn(wanted, label[0]) && !differs(label));
+  const changes = [...kept.filter(differs), ...leaving.map(([key]) => [key, null] as const)];
   return {
-    changes: Object.fromEntries<string | null>([
-      ...kept.filter(differs),
-      ...leaving.map(([key]) => [key, null] as const),
-    ]),
+    changes: Object.fromEntries<string | null>(changes),
     kept: Object.fromEntries(kept),
     skipped: Object.entries(wanted)
       .filter((label) => !isOurs(label) && differs(label))

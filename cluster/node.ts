@@ -45,10 +45,7 @@ export class ClusterNode {
     return this.api.find(`read the Node ${this.name}`, ({ core }) => core.readNode({ name: this.name }));
   }
 
-  /**
-   * Calls `decide` again if the Node changes meanwhile, so that nobody else's change is lost. Does nothing to a missing
-   * Node.
-   */
+  /** Calls `decide` again if the Node changes meanwhile, so that nobody else's change is lost. Skips a missing Node. */
   async update(verb: string, decide: (node: Node) => NodePatch | undefined): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const node = await this.read();
@@ -69,11 +66,8 @@ export class ClusterNode {
 
   /** The cordon and the note that it is ours are one write, so no crash can part them. */
   cordon(): Promise<void> {
-    return this.update("cordon", (node) =>
-      node.spec?.unschedulable
-        ? undefined
-        : { annotations: { [ANNOTATIONS.cordoned]: new Date().toISOString() }, spec: { unschedulable: true } },
-    );
+    const patch = { annotations: { [ANNOTATIONS.cordoned]: new Date().toISOString() }, spec: { unschedulable: true } };
+    return this.update("cordon", (node) => (node.spec?.unschedulable ? undefined : patch));
   }
 
   /** Someone else's cordon stays. */

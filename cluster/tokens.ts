@@ -34,11 +34,8 @@ export class TokenSeries {
   /** Makes the token work, or brings its Secret up to date. */
   async admit(token: string, options: BootstrapManifestsOptions): Promise<void> {
     for (const body of tokenBindings(this.id)) {
-      await this.api
-        .call(`create the ClusterRoleBinding ${body.metadata.name}`, ({ rbac }) =>
-          rbac.createClusterRoleBinding({ body }),
-        )
-        .catch(ignoreConflict);
+      const what = `create the ClusterRoleBinding ${body.metadata.name}`;
+      await this.api.call(what, ({ rbac }) => rbac.createClusterRoleBinding({ body })).catch(ignoreConflict);
     }
     const secret = tokenSecret(token, options);
     const { name, labels } = secret.metadata;

@@ -6,9 +6,9 @@ import type { Compilation } from "../../core/compile/masked";
 import { diskSources } from "../../core/compile/sources";
 import type { Sources } from "../../core/compile/sources";
 import { customDataOf } from "../../core/custom-data/render";
-import { digestOfOtherSecrets, listingOf, showFiles } from "../../core/preview/listing";
 import { labelLines, titleLines } from "../../core/preview/lines";
-import type { Listing } from "../../core/preview/listing";
+import { digestOfOtherSecrets, listingOf, showFiles } from "../../core/preview/listing";
+import type { Entry, Listing } from "../../core/preview/listing";
 import type { SpecInput, SpecLayer } from "../../core/spec/schema";
 import { explained, warnOn } from "../errors";
 import { resolveInputs, setBy } from "../inputs";
@@ -68,12 +68,10 @@ function asLines(listing: Listing): string {
 function asFiles(listing: Listing, compilation: Compilation): Record<string, unknown> {
   const entries = Object.entries(listing);
   // Pulumi prints each item of a list.
-  const texts = entries.map(
-    ([name, { text, isPatch }]) => [name, isPatch ? text.trimEnd().split("\n") : text] as const,
-  );
+  const shown = ({ text, isPatch }: Entry): string | string[] => (isPatch ? text.trimEnd().split("\n") : text);
   const secrets = digestOfOtherSecrets(compilation);
   return {
-    ...Object.fromEntries(texts),
+    ...Object.fromEntries(entries.map(([name, entry]) => [name, shown(entry)])),
     "(modes)": Object.fromEntries(entries.flatMap(([name, { about }]) => (about ? [[name, about]] : []))),
     // Without this, the config would not show as changed when only such a secret has.
     ...(secrets === undefined ? {} : { "(secrets)": pulumi.secret(secrets) }),
@@ -95,7 +93,6 @@ export type NodeConfigArgs = { readonly [Key in keyof SpecInput]: Field<SpecInpu
 /** The arguments of `extend`: any part of a spec. A `null` removes a value that the base config has set. */
 export type NodeConfigLayer = { readonly [Key in keyof SpecLayer]: Field<SpecLayer[Key]> };
 
-/** @internal */
 interface Base {
   readonly layers: Promise<readonly Resolved[]>;
   readonly compiled: Promise<CompiledConfig>;
@@ -136,10 +133,8 @@ export class NodeConfig extends pulumi.ComponentResource {
   ) {
     const label = `NodeConfig "${name}"`;
     const sources = base?.sources ?? diskSources();
-    const layers = Promise.all([base?.layers ?? [], resolveInputs({ ...args })]).then(([lower, own]) => [
-      ...lower,
-      own,
-    ]);
+    const own = resolveInputs({ ...args });
+    const layers = Promise.all([base?.layers ?? [], own]).then((lowestFirst) => lowestFirst.flat());
     const compiled = layers.then((known) => explained(label, () => compileConfig(known, sources)));
     const manifest = evenIfUnknown(compiled, showFiles);
     super("aks-bootstrap:index:NodeConfig", name, shownInputs(compiled, base?.compiled), {

@@ -7,6 +7,7 @@ import { fieldAt, isList } from "../../core/basics/tree";
 import type { Traits } from "./pool-config";
 
 type Extension = inputs.VirtualMachineScaleSetExtensionArgs;
+type Profile = inputs.VirtualMachineScaleSetExtensionProfileArgs;
 
 const { controller, provisionComplete, provisionResult, state } = NODE_PATHS;
 const FIRST_BOOT_SECONDS = 900;
@@ -37,12 +38,9 @@ const FIRST_BOOT_WAIT = customScript(
 );
 
 /** Azure hears that a VM is ready before our boot script has run, so only an extension can tell it of a failure. */
-export function firstBootExtension(
-  { provisioner }: Traits,
-  reportFirstBoot: boolean | undefined,
-): Extension | undefined {
-  if (provisioner === "aks") return PROVISION_WAIT;
-  return reportFirstBoot ? FIRST_BOOT_WAIT : undefined;
+export function firstBootProfile({ provisioner }: Traits, reportFirstBoot: boolean | undefined): Profile | undefined {
+  if (provisioner === "aks") return { extensions: [PROVISION_WAIT] };
+  return reportFirstBoot ? { extensions: [FIRST_BOOT_WAIT] } : undefined;
 }
 
 export function extensionsOf(model: unknown): readonly unknown[] {
@@ -62,7 +60,7 @@ function needsHealthSource(model: unknown): boolean {
 }
 
 /** Azure rejects a rolling upgrade, and automatic repairs, without a way to tell a healthy instance. */
-export function healthExtension(model: unknown, { healthPort, provisioner }: Traits): Extension | undefined {
+export function healthProfile(model: unknown, { healthPort, provisioner }: Traits): Profile | undefined {
   if (!needsHealthSource(model)) return undefined;
   if (healthPort === 0) {
     refuse(
@@ -70,7 +68,7 @@ export function healthExtension(model: unknown, { healthPort, provisioner }: Tra
       ["upgradePolicy"],
     );
   }
-  return {
+  const extension = {
     name: "kubelet-health",
     publisher: "Microsoft.ManagedServices",
     type: HEALTH_TYPE,
@@ -80,4 +78,5 @@ export function healthExtension(model: unknown, { healthPort, provisioner }: Tra
     provisionAfterExtensions: provisioner === "aks" ? ["provision-wait"] : undefined,
     settings: { protocol: "http", port: healthPort, requestPath: "/healthz" },
   };
+  return { extensions: [extension] };
 }

@@ -1,5 +1,5 @@
 // Puts the scale set's model together: ours, then the user's overrides, then what must hold whatever those say.
-import type { VirtualMachineScaleSetArgs } from "@pulumi/azure-native/compute";
+import type { VirtualMachineScaleSetArgs as Model } from "@pulumi/azure-native/compute";
 import type { compute as inputs } from "@pulumi/azure-native/types/input";
 import * as pulumi from "@pulumi/pulumi";
 import type { Notice } from "../../core/basics/notices";
@@ -16,7 +16,7 @@ import { explained } from "../errors";
 import { resolveInputs } from "../inputs";
 import { isSameName } from "./azure";
 import type { LiveScaleSet } from "./azure";
-import { firstBootExtension, healthExtension } from "./extensions";
+import { firstBootProfile, healthProfile } from "./extensions";
 import { defaultDiskSize, imageReference, securityProfile } from "./image";
 import type { Membership } from "./membership";
 import { poolsTag, primaryInterface, withClusterPools, withPoolsAddedInAzure } from "./network";
@@ -68,7 +68,7 @@ function osDisk(
 function identity(
   { systemAssigned, userAssignedIds = [] }: NodePoolArgs["identity"] = {},
   clusterIds: pulumi.Input<string[]>,
-): VirtualMachineScaleSetArgs["identity"] {
+): Model["identity"] {
   return pulumi
     .output({ own: userAssignedIds, clusterIds })
     .apply(({ own, clusterIds: more }): inputs.VirtualMachineScaleSetIdentityArgs | undefined => {
@@ -84,8 +84,14 @@ function spotProfile(spot: NodePoolArgs["spot"]): inputs.VirtualMachineScaleSetV
   return { priority: "Spot", evictionPolicy: "Delete", billingProfile: { maxPrice } };
 }
 
+/** This becomes the node's name. */
+function computerNamePrefix(name: string): string {
+  const plain = name.toLowerCase().replace(/[^a-z0-9-]/g, "-");
+  return plain.slice(0, 57);
+}
+
 /** All but the network interfaces and the health extension, which depend on the user's overrides. */
-function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): VirtualMachineScaleSetArgs {
+function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>): Model {
   const { label, args, adminUsername, compiled, traits, live } = pool;
   const secret = (render: (actual: CompiledSpec) => string): pulumi.Output<string> =>
     pulumi.secret(onceKnown(compiled, ({ actual }) => explained(label, () => render(actual))));
@@ -93,7 +99,6 @@ function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>)
   const machine = pulumi.output({ image: args.image, traits, live });
   const diskSize = machine.apply((known) => defaultDiskSize(known.image, known.traits, known.live));
   const security = machine.apply((known) => securityProfile(args.trustedLaunch, known.image, known.traits, known.live));
-  const firstBoot = traits.apply((known) => firstBootExtension(known, args.reportFirstBoot));
   const keyPath = pulumi.interpolate`/home/${adminUsername}/.ssh/authorized_keys`;
   return {
     vmScaleSetName: pool.name,
@@ -111,13 +116,7 @@ function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>)
     virtualMachineProfile: {
       ...spotProfile(args.spot),
       osProfile: {
-        // This becomes the node's name.
-        computerNamePrefix: pulumi.output(pool.name).apply((name) =>
-          name
-            .toLowerCase()
-            .replace(/[^a-z0-9-]/g, "-")
-            .slice(0, 57),
-        ),
+        computerNamePrefix: pulumi.output(pool.name).apply(computerNamePrefix),
         adminUsername,
         customData: pulumi.secret(customData),
         linuxConfiguration: {
@@ -130,7 +129,7 @@ function scaleSetArgs(pool: Pool, interfaces: pulumi.Output<NetworkInterface[]>)
         osDisk: osDisk(args.osDisk, diskSize),
       },
       securityProfile: security,
-      extensionProfile: firstBoot.apply((extension) => extension && { extensions: [extension] }),
+      extensionProfile: traits.apply((known) => firstBootProfile(known, args.reportFirstBoot)),
       userData: args.userData ? secret(({ spec }) => contractAsUserData(spec, args.userData)) : undefined,
     },
   };
@@ -186,10 +185,7 @@ function askedInterfaces({ label, args, traits, membership }: Pool): pulumi.Outp
 }
 
 /** `warnings` fails when Azure would reject the model, so the scale set has to wait for it. */
-export function buildModel(pool: Pool): {
-  model: VirtualMachineScaleSetArgs;
-  warnings: pulumi.Output<readonly Notice[]>;
-} {
+export function buildModel(pool: Pool): { model: Model; warnings: pulumi.Output<readonly Notice[]> } {
   const { label, args, traits, live } = pool;
   const interfaces = askedInterfaces(pool);
   const merged = explained(label, () => withOverrides(scaleSetArgs(pool, interfaces), args.scaleSet));
@@ -197,10 +193,7 @@ export function buildModel(pool: Pool): {
   const resolved = resolveInputs(merged);
 
   const extensionProfile = traits.apply((known) =>
-    resolved.then(({ value }) => {
-      const extension = explained(label, () => healthExtension(value, known));
-      return extension && { extensions: [extension] };
-    }),
+    resolved.then(({ value }) => explained(label, () => healthProfile(value, known))),
   );
   const networkInterfaceConfigurations = pulumi
     .all([interfaces, live])

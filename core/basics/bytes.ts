@@ -27,9 +27,8 @@ export function gunzip(content: Uint8Array, maxBytes: number): Buffer {
   try {
     return gunzipSync(content, { maxOutputLength: maxBytes });
   } catch (error) {
-    return refuse(
-      error instanceof RangeError ? `inflates to more than ${maxBytes / MIB} MiB` : "is not whole gzip data",
-    );
+    const isTooLarge = error instanceof RangeError;
+    return refuse(isTooLarge ? `inflates to more than ${maxBytes / MIB} MiB` : "is not whole gzip data");
   }
 }
 

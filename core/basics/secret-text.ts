@@ -43,20 +43,15 @@ function findUrlCredentials(text: string): Found[] {
     const from = credentials.indexOf(":") + 1;
     // A long name with no password is an access token.
     const isSecret = from > 0 ? from < credentials.length : credentials.length >= 20;
-    const inner = findUrlCredentials(rest.slice(authority.length)).map((found) =>
-      moved(found, start + authority.length),
-    );
-    const own = {
-      start: start + from,
-      end: start + credentials.length,
-      value: decodePercents(credentials.slice(from)),
-    };
+    const inner = findUrlCredentials(rest.slice(authority.length)).map(movedBy(start + authority.length));
+    const value = decodePercents(credentials.slice(from));
+    const own = { start: start + from, end: start + credentials.length, value };
     return isSecret ? [own, ...inner] : inner;
   });
 }
 
-function moved({ start, end, value }: Found, by: number): Found {
-  return { start: start + by, end: end + by, value };
+function movedBy(offset: number): (found: Found) => Found {
+  return ({ start, end, value }) => ({ start: start + offset, end: end + offset, value });
 }
 
 /** A character of a query as it is, or escaped for a URL, JSON, a shell or XML. */

@@ -4,11 +4,8 @@ import { z } from "zod";
 import { parse } from "../input/validate";
 import { bootstrapToken, timestamp } from "../spec/contract";
 
-function randomText(length: number): string {
-  return Array.from({ length }, () => randomInt(36).toString(36)).join("");
-}
-
 export function newToken(): string {
+  const randomText = (length: number): string => Array.from({ length }, () => randomInt(36).toString(36)).join("");
   return `${randomText(6)}.${randomText(16)}`;
 }
 

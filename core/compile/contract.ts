@@ -1,4 +1,4 @@
-// The contract's file, and what a spec's Node is known by: its name and its config digest.
+// The contract: its file, the provisioner that acts on it, and the name and config digest of its Node.
 import { z } from "zod";
 import { sha256 } from "../basics/bytes";
 import { toYaml } from "../basics/formats";
@@ -10,10 +10,15 @@ import { textFile } from "../plan/plan";
 import type { Plan, PlanFile } from "../plan/plan";
 import { digestOf, encodeOwner } from "../plan/stream";
 import type { Contract } from "../spec/contract";
+import { DEFAULT_PROVISIONER } from "../spec/provisioners";
 import { checkContractRules } from "../spec/rules";
 import type { Spec } from "../spec/schema";
-import { filesFrom } from "./contributor";
+import { combine, filesFrom } from "./contributor";
 import type { Contributor } from "./contributor";
+import { contributeAks } from "./provisioners/aks";
+import { contributeCustom } from "./provisioners/custom";
+import { contributeFlex } from "./provisioners/flex";
+import { contributeKubeletConfig } from "./provisioners/kubelet";
 
 export function contractFile(contract: Contract): PlanFile {
   return textFile(NODE_PATHS.contract, "0600", toYaml({ apiVersion: "aks-bootstrap/v1", ...contract }));
@@ -65,3 +70,17 @@ export function nodeNameOf({ contract, provisioner }: Spec): string | undefined 
       : contract?.kubeletFlags["hostname-override"];
   return typeof name === "string" && name !== "" ? name : undefined;
 }
+
+export const provisioner: Contributor = {
+  reads: ["provisioner", "contract", "distro", "nspawn"],
+  contribute(spec, sources) {
+    const { contract, provisioner: given = DEFAULT_PROVISIONER } = spec;
+    if (!contract) return {};
+    if (given.kind === "flex") return contributeFlex(contract, given, spec);
+    const own =
+      given.kind === "aks"
+        ? contributeAks(contract, given, spec, sources)
+        : contributeCustom(contract, given, spec, sources);
+    return combine([own, contributeKubeletConfig(contract, spec)]);
+  },
+};

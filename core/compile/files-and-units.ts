@@ -95,11 +95,8 @@ function statesOf({ enabled, masked }: UnitSpec): PlanUnit["state"][] {
   ];
 }
 
-function checkUnit(
-  unit: UnitSpec,
-  field: FieldPath,
-  { contract, provisioner = DEFAULT_PROVISIONER, units = [] }: Spec,
-): Findings {
+function checkUnit(unit: UnitSpec, field: FieldPath, spec: Spec): Findings {
+  const { contract, provisioner = DEFAULT_PROVISIONER, units = [] } = spec;
   const { name, content, enabled, masked } = unit;
   const at = (key: keyof UnitSpec): FieldPath => [...field, key];
   const startsKubelet =

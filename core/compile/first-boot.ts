@@ -38,14 +38,9 @@ const NO_REBOOT = "is not done at a first boot, so on a new node this file takes
 const UNDER_MOUNT =
   "may be hidden at a first boot, because Azure's temporary disk is mounted under /mnt afterwards; use another folder";
 
-/**
- * Finds settings that go wrong only at a first boot. `admin` is the account that Azure creates after our files are
- * written.
- */
-export function checkFirstBoot(
-  { spec: { files, units = [], provisioner, distro } }: CompiledSpec,
-  admin?: string,
-): Findings {
+/** Finds what goes wrong only at a first boot. Azure creates the account `admin` after our files are written. */
+export function checkFirstBoot({ spec }: CompiledSpec, admin?: string): Findings {
+  const { files, units = [], provisioner, distro } = spec;
   const account = admin ?? (provisioner?.kind === "aks" ? provisioner.adminUsername : undefined) ?? "azureuser";
   const way = usesIgnition(distro)
     ? "from a unit that starts later"

@@ -22,9 +22,8 @@ export class Repository {
 
   commit(ref: string): string {
     const { ok, output } = this.git("rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`);
-    return ok
-      ? output.toString().trim()
-      : refuse(`${ref} is not a commit in ${this.folder}; check it, or fetch more history`);
+    if (!ok) refuse(`${ref} is not a commit in ${this.folder}; check it, or fetch more history`);
+    return output.toString().trim();
   }
 
   isAncestor(older: string, newer: string): boolean {

@@ -89,7 +89,8 @@ export class HotfixPackage {
   isActive(): boolean {
     const file = join(this.folder, MARKER_FILE);
     const marker = readText(file).trim().toLowerCase();
-    return marker === "true" || marker === "false" ? marker === "true" : refuseFile(file, "must hold true or false");
+    if (marker !== "true" && marker !== "false") refuseFile(file, "must hold true or false");
+    return marker === "true";
   }
 
   record(): BuildRecord | undefined {

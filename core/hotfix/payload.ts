@@ -29,9 +29,9 @@ const payloadSchema = z.strictObject({ write_files: z.array(entrySchema) });
 function decode(entry: z.output<typeof entrySchema>): Buffer {
   const bytes = decodeContent(entry.content, entry.encoding);
   const isPlain = !entry.encoding || entry.encoding === "text/plain";
-  return isPlain && isGzip(bytes) && !entry.path.endsWith("gz")
-    ? refuse("is gzip data; add encoding: gzip, or give it as base64 to write it as it is")
-    : bytes;
+  if (isPlain && isGzip(bytes) && !entry.path.endsWith("gz"))
+    refuse("is gzip data; add encoding: gzip, or give it as base64 to write it as it is");
+  return bytes;
 }
 
 export function checkHotfixContent(content: Buffer): Buffer {

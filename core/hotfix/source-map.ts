@@ -14,9 +14,8 @@ import { agentBakerMap } from "./agentbaker-map";
 /** Normalises a path in the repository. The repository's top folder becomes the empty path. */
 export function repositoryPath(path: string): string {
   const names = path.split(/[\\/]/).filter((name) => name !== "" && name !== ".");
-  return path.startsWith("/") || names.includes("..")
-    ? refuse("must be a path inside the repository")
-    : names.join("/");
+  if (path.startsWith("/") || names.includes("..")) refuse("must be a path inside the repository");
+  return names.join("/");
 }
 
 const mappingSchema = z.strictObject({

@@ -110,7 +110,7 @@ export function digestOfOtherSecrets(compilation: Compilation): string | undefin
   return parts.length > 0 ? sha256(JSON.stringify(parts)) : undefined;
 }
 
-interface Entry {
+export interface Entry {
   /** A file's mode and owner, and whatever else its lines do not show. */
   readonly about?: string;
   readonly text: string;

@@ -43,10 +43,8 @@ export type Masker = (text: string) => string;
 /** Hides `secrets`, plain, in a JSON string or in base64, and whatever else the text itself shows to be one. */
 export function masker(secrets: readonly string[]): Masker {
   const long = secrets.filter((secret) => secret.length >= MIN_SECRET_LENGTH);
-  const forms = new Set(
-    long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...base64Forms(secret)]),
-  );
-  const longestFirst = [...forms].sort((a, b) => b.length - a.length);
+  const formsOf = (secret: string): string[] => [secret, JSON.stringify(secret).slice(1, -1), ...base64Forms(secret)];
+  const longestFirst = [...new Set(long.flatMap(formsOf))].sort((a, b) => b.length - a.length);
   // `maskText` runs first, because it needs the text's JSON and URLs intact.
   return (text) => longestFirst.reduce((masked, form) => masked.replaceAll(form, MASK), maskText(text));
 }

@@ -64,7 +64,8 @@ export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
   const { hotfix, healthCheck } = plan;
   const download = hotfix?.download;
   const actions = mergeActions(plan.actions);
-  const isRestartOfAll = ({ kind, paths }: Action): boolean => kind === "restart" && !paths;
+  const restartsOfAll = actions.filter(({ kind, paths }) => kind === "restart" && !paths);
+  const others = actions.filter((action) => !restartsOfAll.includes(action));
   const shown = {
     imageVersion: hotfix?.imageVersion,
     customImage: hotfix?.customImage,
@@ -80,15 +81,9 @@ export function showSettings(plan: Plan, mask: Masker): Record<string, string> {
     disabled: unitsOf(plan, "disable").join(" "),
     masked: unitsOf(plan, "mask").join(" "),
     unmasked: unitsOf(plan, "unmask").join(" "),
-    restart: actions
-      .filter(isRestartOfAll)
-      .map(({ subject }) => subject)
-      .join(" "),
+    restart: restartsOfAll.map(({ subject }) => subject).join(" "),
     // A script is masked while it is still plain text.
-    onChange: actions
-      .filter((action) => !isRestartOfAll(action))
-      .map((action) => showAction({ ...action, script: mask(action.script ?? "") }))
-      .join(""),
+    onChange: others.map((action) => showAction({ ...action, script: mask(action.script ?? "") })).join(""),
     controller: plan.controller?.unit,
     "healthCheck.command": healthCheck?.command,
     "healthCheck.timeoutSeconds": healthCheck?.timeoutSeconds,
@@ -135,10 +130,10 @@ export function showUserData(text: string, mask: Masker, nesting: number = 0): s
     if (SECRET_SECTIONS.test(key) || (isSecretKey(key) && (typeof value === "string" || typeof value === "number")))
       return MASK;
     // A command with an unquoted colon in it is a key.
-    if (isRecord(value))
-      return Object.fromEntries(
-        Object.entries("path" in value ? openFile(value) : value).map(([name, item]) => [showText(name), item]),
-      );
+    if (isRecord(value)) {
+      const fields = Object.entries("path" in value ? openFile(value) : value);
+      return Object.fromEntries(fields.map(([name, item]) => [showText(name), item]));
+    }
     if (value instanceof Uint8Array) return showBytes(Buffer.from(value), showText);
     if (typeof value !== "string") return value;
     const [, isBase64, data] = DATA_URL.exec(value) ?? [];

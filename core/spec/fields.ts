@@ -71,9 +71,8 @@ export function url(...protocols: readonly string[]): TextField {
     if (!URL.canParse(trimmed) || !protocols.some((protocol) => trimmed.startsWith(`${protocol}://`))) {
       refuse(`must be a URL that starts with ${protocols.map((protocol) => `${protocol}://`).join(" or ")}`);
     }
-    return PLAIN_URL.test(trimmed)
-      ? trimmed
-      : refuse("holds a space, quote or other special character; percent-encode it");
+    if (!PLAIN_URL.test(trimmed)) refuse("holds a space, quote or other special character; percent-encode it");
+    return trimmed;
   });
 }
 

@@ -81,10 +81,8 @@ function overrideRules(lower: Field, upper: Field): { drop: string[]; keep: stri
 function withoutOmittedFlags(flags: Field, upperContract: Field): Field {
   const flagOf = (name: unknown): string => identity("contract.kubeletFlags", String(name));
   const omitted = upperContract.fields?.get("omittedKubeletFlags")?.items?.map(({ value }) => flagOf(value)) ?? [];
-  return {
-    ...flags,
-    fields: flags.fields && new Map([...flags.fields].filter(([key]) => !omitted.includes(flagOf(key)))),
-  };
+  if (!flags.fields) return flags;
+  return { ...flags, fields: new Map([...flags.fields].filter(([key]) => !omitted.includes(flagOf(key)))) };
 }
 
 function mergeFields(lower: Field, upper: Field): Map<string, Field> {

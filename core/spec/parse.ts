@@ -72,9 +72,7 @@ class Repair {
     return this.unknowns.some((unknown) => startsWith(path, unknown)) || emptied.some((each) => startsWith(each, path));
   }
 
-  /**
-   * The first attempt puts a placeholder in the field, the second removes the field, and the third removes its parent.
-   */
+  /** The first attempt puts a placeholder in the field, the second removes the field, and the third its parent. */
   replace(path: FieldPath): void {
     const attempt = this.attempts.get(formatField(path)) ?? 0;
     this.attempts.set(formatField(path), attempt + 1);

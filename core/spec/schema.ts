@@ -11,6 +11,7 @@ import { provisionerSchema } from "./provisioners";
 import { withRole } from "./roles";
 import { unitSchema } from "./units";
 
+type UserDataField = "cloudConfig" | "ignition";
 type UserData = string | Record<string, unknown>;
 
 /** The user's own cloud-config or Ignition config. A map stays one, so that a layer can still merge with it. */
@@ -20,10 +21,7 @@ function asText(value: UserData | undefined, format: (map: unknown) => string): 
   return typeof value === "object" ? format(value) : value?.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
 }
 
-export function userDataOf(spec: {
-  readonly cloudConfig?: UserData;
-  readonly ignition?: UserData;
-}): Record<"cloudConfig" | "ignition", string | undefined> {
+export function userDataOf(spec: Pick<Spec, UserDataField>): Record<UserDataField, string | undefined> {
   return {
     cloudConfig: asText(spec.cloudConfig, (map) => `#cloud-config\n${toYaml(map)}`),
     ignition: asText(spec.ignition, toJson),

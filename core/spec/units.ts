@@ -29,9 +29,8 @@ const unitNames = z.array(unitName(UNIT_TYPES, "must be a unit's full name, such
 const script = text((typed) => {
   if (typed.trim() === "") refuse("is empty; leave it out");
   if (/\r\n|\0/.test(typed)) refuse("has CRLF line endings or a NUL, so bash would misread it; save it with LF");
-  return /^#!(?!.*\b(ba)?sh\b)/.test(typed)
-    ? refuse("is run by bash; put another language in a file, and run that")
-    : typed;
+  if (/^#!(?!.*\b(ba)?sh\b)/.test(typed)) refuse("is run by bash; put another language in a file, and run that");
+  return typed;
 });
 
 const onChangeFields = fields({
@@ -80,9 +79,8 @@ export function dropInName(typed: string): string {
 }
 
 function checkDropInName(name: string): string {
-  return /^\w[\w.@:+-]{0,240}$/.test(name)
-    ? dropInName(name)
-    : refuse("must be a plain file name, such as 90-site.conf");
+  if (!/^\w[\w.@:+-]{0,240}$/.test(name)) refuse("must be a plain file name, such as 90-site.conf");
+  return dropInName(name);
 }
 
 const dropIns = z

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { bootstrapManifests } from "../../core";
 import { compile } from "../../core/compile/compile";
-import { configDigest } from "../../core/compile/identity";
+import { configDigest } from "../../core/compile/contract";
 import { DirectStack } from "../support/direct-stack";
 import { exists, read, STATE, write } from "../support/files";
 import { image, Repo, script } from "../support/hotfixes";

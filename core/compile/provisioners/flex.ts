@@ -19,7 +19,7 @@ import { filesFrom } from "../contributor";
 import type { Contribution } from "../contributor";
 
 /** The flags that the agent takes and does not pass on, each with its place in the agent's config. */
-const HELD_BACK: Readonly<Record<string, readonly string[]>> = {
+const HELD_BACK = {
   "max-pods": ["node", "maxPods"],
   v: ["node", "kubelet", "verbosity"],
   "image-gc-high-threshold": ["node", "kubelet", "imageGCHighThreshold"],
@@ -75,12 +75,11 @@ function findUnreachable(contract: Contract, flex: FlexProvisioner, files: reado
   ];
 }
 
-/** The agent takes no free-form flags, only these. */
-const NUMERIC_FLAGS = ["max-pods", "v", "image-gc-high-threshold", "image-gc-low-threshold"] as const;
-const FLAGS: readonly string[] = [...NUMERIC_FLAGS, "node-ip"];
+/** The agent takes no free-form flags, only these. All but the last are numbers. */
+const FLAGS: readonly string[] = [...Object.keys(HELD_BACK), "node-ip"];
 
 function agentConfig(contract: Contract, flex: FlexProvisioner, { nspawn }: Spec): unknown {
-  const number = (flag: (typeof NUMERIC_FLAGS)[number]): number | string | undefined => {
+  const number = (flag: keyof typeof HELD_BACK): number | string | undefined => {
     const value = contract.kubeletFlags[flag];
     return value && derive([value], () => Number(value));
   };
@@ -144,10 +143,9 @@ function checkIdentity(contract: Contract, flex: FlexProvisioner): Problem[] {
 
 export function contributeFlex(contract: Contract, flex: FlexProvisioner, spec: Spec): Contribution {
   const config = agentConfig(contract, flex, spec);
+  const text = toJson(mergeDeep(flex.extraConfig, config));
   return {
-    files: filesFrom("contract", [
-      textFile(NODE_PATHS.flexConfig, "0600", toJson(mergeDeep(flex.extraConfig, config))),
-    ]),
+    files: filesFrom("contract", [textFile(NODE_PATHS.flexConfig, "0600", text)]),
     actions: [{ kind: "try-restart", subject: UNITS.flexAgent }],
     problems: [
       ...problemIf(
