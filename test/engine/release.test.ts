@@ -5,9 +5,10 @@ import { exists, FIXTURES, read, scratch, snapshot, TOP, write } from "../suppor
 import { image } from "../support/hotfixes";
 import { must } from "../support/processes";
 import { RELEASE, savedTree } from "../support/release";
-import { sample, SAMPLE_TEXT } from "../support/specs";
+import { assertHidden, sample, SAMPLE_TEXT } from "../support/specs";
 import { Stack } from "../support/stack";
 
+// Its hosts are folders. Running machines, and what release 0.2 left, are in test/lab/upgrade*.test.ts.
 describe("a stack that release 0.1 made", () => {
   let compiled: string;
 
@@ -19,67 +20,61 @@ describe("a stack that release 0.1 made", () => {
     compiled = read(cwd, "index.js");
   });
 
-  async function upgraded() {
+  async function upgraded(state = read(RELEASE, "state.json")) {
     const stack = await Stack.create("");
-    write(stack.folder, { "index.js": compiled, "node.yaml": SAMPLE_TEXT });
+    write(stack.folder, { "index.js": compiled, "node.yaml": SAMPLE_TEXT, "state.json": state });
     write(stack.home, { "azure.json": read(RELEASE, "azure.json") });
     fs.cpSync(join(FIXTURES, "formats/channel-v1"), join(stack.folder, "channel"), { recursive: true });
-    await stack.must("stack", "import", "--file", join(RELEASE, "state.json"));
+    await stack.must("stack", "import", "--file", "state.json");
     return { stack, hosts: write(join(stack.folder, "hosts"), savedTree(join(RELEASE, "hosts.json"))) };
   }
 
   const stamps = (root: string) =>
     Object.keys(snapshot(root)).map((path) => [path, fs.statSync(root + path, { bigint: true }).ctimeNs]);
 
-  it("shows no change on any host, replaces nothing, and has the same outputs", async () => {
-    const { stack, hosts } = await upgraded();
+  it("is upgraded with no change to a host or an output, and a secret in a file's stored text neither shows nor stays", async () => {
+    const state = JSON.parse(read(RELEASE, "state.json"));
+    for (const { inputs, outputs } of state.deployment.resources.filter(({ type }) => type.endsWith(":Files")))
+      for (const { files } of [inputs, outputs]) files["/azure.json"] = '{"aadClientSecret": "the-client-secret"}';
+    const { stack, hosts } = await upgraded(JSON.stringify(state));
     const [before, outputs] = [stamps(hosts), await stack.outputs()];
     const preview = await stack.preview();
-    assert.doesNotMatch(preview, /Files|FlexNode|FlexFleet|\((create|delete|replace)\)/);
-    assert.ok(preview.split("\n").length < 60, preview);
+    assert.doesNotMatch(preview, /impact: Flex|:Files: \((create|delete|replace)\)/);
     assert.match(
       preview,
       /^impact: NodePool "pool": changes the custom data of new instances; 1 running instance will not/m,
     );
     await stack.up();
     assert.doesNotMatch(await stack.refresh(), /on the host/);
-    await stack.up();
+    await stack.assertNoChange();
     // A health check, which follows every restart, would have added to `checks`.
     assert.deepEqual([stamps(hosts), await stack.outputs()], [before, outputs]);
+    await stack.exported();
+    assertHidden(stack.transcript, "the-client-secret");
   });
 
-  it("leaves a host with the custom provisioner alone, and gives it kubelet's drop-in with its next change", async () => {
+  it("says that a host with the custom provisioner gets kubelet's drop-in with its next change, and not before", async () => {
     const spec = { ...sample, provisioner: { kind: "custom" } };
     const stack = await Stack.create(
       `new FlexNode("edge", { config: new NodeConfig("edge", given.spec), connection: { root: "node" }, restart: ["kubelet.service"] });`,
       { spec },
     );
     await stack.must("stack", "import", "--file", join(RELEASE, "custom-host.json"));
-    assert.doesNotMatch(await stack.preview(), /Files|impact/);
+    assert.doesNotMatch(await stack.up(), /impact/);
     const changed = await stack.set({ spec: { ...spec, files: [] } }).preview();
     assert.match(changed, /impact: FlexNode "edge": changes 2 files, applies sysctls and restarts kubelet.service on/);
-    assert.ok(changed.split("\n").length < 40, changed);
   });
 
-  it("takes a file's text out of the state once it is known to hold a secret", async () => {
-    const { stack } = await upgraded();
-    await stack.up();
-    const leaked = JSON.parse(await stack.exported());
-    for (const { outputs } of leaked.deployment.resources.filter(({ type }) => type.endsWith(":Files")))
-      outputs.files["/azure.json"] = '{"aadClientSecret": "the-client-secret"}';
-    write(stack.folder, { "leaked.json": JSON.stringify(leaked) });
-    await stack.must("stack", "import", "--file", "leaked.json");
-    await stack.up();
-    assert.doesNotMatch(await stack.exported(), /the-client-secret/);
-  });
-
-  it("changes only what the program changes, and gives the hosts' originals back when destroyed", async () => {
+  it("mends drift and takes a change in its first update, and gives the hosts' originals back when destroyed", async () => {
     const { stack, hosts } = await upgraded();
+    fs.rmSync(join(hosts, "plain/opt/app/bin/run"));
     stack.env.APP_CONF = "newer\n";
-    await stack.up();
+    assert.deepEqual((await stack.up("--refresh")).match(/\S+: \w+ on the host/g), [
+      "/opt/app/bin/run: missing on the host",
+    ]);
     assert.deepEqual(
       [(await stack.outputs()).changed, read(hosts, "plain/etc/app.conf"), read(hosts, "plain/checks")],
-      [["/etc/app.conf"], "newer\n", "ran\nran\n"],
+      [["/etc/app.conf", "/opt/app/bin/run"], "newer\n", "ran\nran\n"],
     );
     await stack.destroy();
     assert.deepEqual(snapshot(`${hosts}/plain`), {

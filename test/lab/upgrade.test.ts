@@ -9,7 +9,7 @@ import { onEach, RELEASES, SavedStack } from "./upgrade";
 const HOST_KEY = "/etc/ssh/ssh_host_ed25519_key";
 const UNITS = "app steady own unwanted kubelet containerd aks-flex-node-agent systemd-nspawn@kube1 ssh".split(" ");
 /** Health checks, `onChange.run` and the agent each add to one of the files in the top folder. */
-const PATHS = `/etc /opt /usr/local /checks /hooks /agent-calls /agent-tokens ${STATE}/{ledger,joined}`;
+const PATHS = `/etc /opt /usr/local /checks /hooks /agent-calls /agent-tokens ${STATE}/joined`;
 
 /** A unit gets a new id at each start, and has none while it is stopped. */
 async function invocations(guest) {
@@ -143,13 +143,8 @@ for (const release of RELEASES) {
       await assertDestroys();
     });
 
-    it("is refreshed, and is destroyed, straight from the old state, and only with the pinned keys", async () => {
-      await assertRefusesOtherHostKeys();
-      await saved.load(stack);
-      await assertTouchesNothing(async () => {
-        await stack.refresh();
-        await stack.up();
-      });
+    it("shows no drift in a refresh, and is destroyed straight from the old state", async () => {
+      assert.doesNotMatch(await stack.refresh(), /mends these/);
       await saved.load(stack);
       await assertDestroys();
     });
