@@ -13,7 +13,7 @@ import { checkContent } from "../spec/files";
 import type { OnChange, UnitSpec } from "../spec/units";
 import { DEFAULT_PROVISIONER } from "../spec/provisioners";
 import type { Spec } from "../spec/schema";
-import { isTemplate } from "../spec/units";
+import { isTemplate, templateOf } from "../spec/units";
 import { combine } from "./contributor";
 import type { ContributedFile, Contribution, Contributor } from "./contributor";
 import { findUnread } from "./setups";
@@ -156,7 +156,7 @@ function contributeUnit(unit: UnitSpec, index: number, spec: Spec): Contribution
   const field = ["units", index];
   const files = unitFiles(unit, field);
   const paths = files.map(({ file }) => file.path);
-  const instances = (spec.units ?? []).map((each) => each.name).filter((each) => each.replace(/@.*\./, "@.") === name);
+  const instances = (spec.units ?? []).map((each) => each.name).filter((each) => templateOf(each) === name);
   const restarted =
     !onChange && paths.length > 0 ? [name, ...instances].filter((each) => RESTARTS_BY_DEFAULT.test(each)) : [];
   const actions = restarted.map((subject): Action => ({ kind: "try-restart", subject, paths }));

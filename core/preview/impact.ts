@@ -1,5 +1,6 @@
 // What a step from one state to another does to a running node. The applier's rules for units and actions are the
 // same, and a property test holds the two together.
+import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { isMarked, showMarks } from "../basics/marks";
@@ -10,6 +11,7 @@ import { changedFiles, EMPTY_NODE, hasSameHotfix, withLeavingActions } from "../
 import type { NodeState } from "../node/state";
 import { mergeActions } from "../plan/actions";
 import type { PlanUnit } from "../plan/plan";
+import { templateOf } from "../spec/units";
 
 /** In the order in which they are told: what is done, and what may be. A `setup` is named by its own words. */
 const VERBS = {
@@ -68,6 +70,7 @@ export interface Situation {
 
 const NAMES_SHOWN = 3;
 const GENTLE: readonly EffectKind[] = ["change", "hotfix", "remove-hotfix", "setup", "relabel", "drain"];
+const STARTING: readonly EffectKind[] = ["start", "restart", "restore"];
 const UNIT_FILE = /\/systemd\/(?:.*\/)?system\/([^/]+\.(?:service|socket|timer|path))$/;
 const UNIT_EFFECTS = {
   enable: "start",
@@ -101,7 +104,7 @@ function hotfixEffects(before: NodeState, after: NodeState, { isUnsure }: Situat
     return [
       effect("hotfix", isCertain, section.patch ? `hotfix ${section.base ?? ""}.${section.patch}` : "the hotfix"),
     ];
-  return before.hotfix?.sections.length || before.hotfix?.download ? [effect("remove-hotfix", isCertain)] : [];
+  return before.hotfix ? [effect("remove-hotfix", isCertain)] : [];
 }
 
 /** The changes of state, each of which makes or removes links. */
@@ -122,17 +125,34 @@ function unitEffects(before: NodeState, after: NodeState, { isUnsure, drifted = 
   ];
 }
 
-/** A unit whose file leaves is stopped, and an enabled one that is not running is started when its file changes. */
-function unitFileEffects(changes: readonly Effect[], { files, units }: NodeState): Effect[] {
+/**
+ * A unit whose file leaves is stopped. An enabled one that is not running, such as a oneshot, is started when its file
+ * or its template changes, also by a hotfix.
+ */
+function unitFileEffects(
+  changes: readonly Effect[],
+  hotfixed: readonly string[],
+  { files, units }: NodeState,
+): Effect[] {
   const staying = new Set(files.map(({ path }) => path));
-  return changes.flatMap(({ subject: path, isCertain }) => {
-    const leaving = staying.has(path) ? undefined : UNIT_FILE.exec(path)?.[1];
-    const enabled = units.filter(({ name, state }) => UNIT_EFFECTS[state] === "start" && path.endsWith(`/${name}`));
-    return [
-      ...(leaving ? [effect("stop", isCertain && enabled.length === 0, leaving)] : []),
-      ...enabled.map(({ name }) => effect("start", false, name)),
-    ];
-  });
+  const enabled = units.filter(({ state }) => UNIT_EFFECTS[state] === "start").map(({ name }) => name);
+  const names = new Set([...changes.map(({ subject }) => subject), ...hotfixed].map((path) => posix.basename(path)));
+  return [
+    ...changes.flatMap(({ subject: path, isCertain }) => {
+      const leaving = staying.has(path) ? undefined : UNIT_FILE.exec(path)?.[1];
+      return leaving ? effect("stop", isCertain && !enabled.includes(leaving), leaving) : [];
+    }),
+    ...enabled
+      .filter((name) => names.has(name) || names.has(templateOf(name)))
+      .map((name) => effect("start", false, name)),
+  ];
+}
+
+/** systemd starts no socket while its service runs, so that is restarted. Only the node knows which service it is. */
+function socketEffects(effects: readonly Effect[]): Effect[] {
+  return effects
+    .filter(({ kind, subject }) => STARTING.includes(kind) && subject.endsWith(".socket"))
+    .map(({ subject }) => effect("restart", false, `${subject}'s service`));
 }
 
 /** `changes` has the files that change, and `others` whatever else changes one. */
@@ -167,13 +187,22 @@ function labelEffects(
 
 function inPlace(before: NodeState, after: NodeState, situation: Situation): Effect[] {
   const changes = fileEffects(before, after, situation);
-  const others = [...hotfixEffects(before, after, situation), ...unitEffects(before, after, situation)];
+  const hotfix = hotfixEffects(before, after, situation);
+  const sections = hotfix.length > 0 ? [before, after].flatMap((node) => node.hotfix?.sections ?? []) : [];
+  const hotfixed = sections.flatMap(({ files }) => files.map(({ path }) => path));
+  const others = [...hotfix, ...unitEffects(before, after, situation)];
   const actions = actionEffects(before, after, changes, others, situation);
   // A restart also starts a unit that is to be enabled.
   const isImplied = ({ kind, subject }: Effect): boolean =>
     kind === "start" && actions.some((action) => action.kind === "restart" && action.subject === subject);
-  const byUnitFiles = unitFileEffects(changes, after).filter((each) => !isImplied(each));
-  return [...changes, ...others, ...byUnitFiles, ...actions, ...labelEffects(before, after, situation)];
+  const byUnitFiles = unitFileEffects(changes, hotfixed, after).filter((each) => !isImplied(each));
+  const effects = [...changes, ...others, ...byUnitFiles, ...actions];
+  return [...effects, ...socketEffects(effects), ...labelEffects(before, after, situation)];
+}
+
+/** A file or a unit whose name is not known could be any, such as an instance that restarts with its template. */
+function hasKnownNames({ files, units }: NodeState): boolean {
+  return !files.some(({ path }) => isMarked(path)) && !units.some(({ name }) => isMarked(name));
 }
 
 const ANYTHING: readonly Effect[] = [
@@ -187,7 +216,7 @@ const ANYTHING: readonly Effect[] = [
 export function impactOf(before: NodeState | undefined, after: NodeState | undefined, situation: Situation): Impact {
   const { hasCluster, isFolder, missed = [], further = [] } = situation;
   const all = [
-    ...(after ? inPlace(before ?? EMPTY_NODE, after, situation) : ANYTHING),
+    ...(after && hasKnownNames(after) ? inPlace(before ?? EMPTY_NODE, after, situation) : ANYTHING),
     ...further,
     ...further.flatMap(({ kind, isCertain }) => (kind === "join" ? [] : effect("drain", isCertain))),
   ];

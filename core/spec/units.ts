@@ -24,6 +24,11 @@ export function isTemplate(name: string): boolean {
   return name.includes("@.");
 }
 
+/** The template of an instance. Any other name comes back as it is. */
+export function templateOf(name: string): string {
+  return name.replace(/@.*\./, "@.");
+}
+
 const unitNames = z.array(unitName(UNIT_TYPES, "must be a unit's full name, such as containerd.service"));
 
 const script = text((typed) => {

@@ -1,19 +1,30 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { mark } from "../../core/basics/marks";
 import { compile } from "../../core/compile/compile";
 import { hostState } from "../../core/node/from-spec";
+import { withRemnants } from "../../core/node/state";
 import { formatImpact, impactOf } from "../../core/preview/impact";
 import { labelLines, linesBeyond } from "../../core/preview/lines";
 import { scratch } from "../support/files";
-import { Repo } from "../support/hotfixes";
+import { payloadFile, Repo } from "../support/hotfixes";
 import { cli } from "../support/processes";
 import { assertHidden, contract, sample, TOKEN_SECRET } from "../support/specs";
 
 const file = (content: string, onChange?) => ({ files: [{ path: "/a", content, onChange }] });
 const unit = (more) => ({ units: [{ name: "a.service", content: "[Service]\n", ...more }] });
+const [template, instance] = [
+  { name: "a@.service", content: "[Service]\n" },
+  { name: "a@1.service", enabled: true },
+];
+const stateOf = (spec, restart?) => hostState(compile({ distro: "ubuntu", ...spec }), false, restart);
+const told = (before, after, situation = {}) =>
+  formatImpact(impactOf(before, after, { hasCluster: true, ...situation }), "here");
 
 describe("the impact of a change", () => {
+  const ANYTHING =
+    "makes changes that cannot be worked out before the update, and may restart any unit and reboot here; may drain each Node first";
   const CASES = [
     { name: "a plain file", from: file("1"), to: file("2"), says: "changes /a here; no restart; no drain" },
     {
@@ -98,6 +109,30 @@ describe("the impact of a change", () => {
       says: "may change 2 files, restart b.service and reboot here; may drain each Node first",
     },
     {
+      name: "a socket, whose service has to make way",
+      from: {},
+      to: { units: [{ name: "a.socket", enabled: true }] },
+      says: "starts a.socket, and may restart a.socket's service here; no drain",
+    },
+    {
+      name: "a template whose enabled instance may be a oneshot",
+      from: { units: [instance] },
+      to: { units: [instance, { ...template, onChange: {} }] },
+      says: "changes /etc/systemd/system/a@.service, and may start a@1.service here; no drain",
+    },
+    {
+      name: "a unit whose name is not known",
+      from: {},
+      to: { units: [template, { ...instance, name: mark("unknown") }] },
+      says: ANYTHING,
+    },
+    {
+      name: "a path that is not known, and may be the same",
+      from: file("1", { reboot: true }),
+      to: { files: [{ path: mark("unknown"), content: "1" }] },
+      says: ANYTHING,
+    },
+    {
       name: "many units",
       from: file("1"),
       to: file("2", { restart: [..."abcde"].map((name) => `${name}.service`) }),
@@ -106,12 +141,26 @@ describe("the impact of a change", () => {
   ];
   for (const { name, from, to, restart, says, ...situation } of CASES) {
     it(`is told for ${name}`, () => {
-      const [before, after] = [from, to].map((spec) =>
-        hostState(compile({ distro: "ubuntu", ...spec }), false, restart),
-      );
-      assert.equal(formatImpact(impactOf(before, after, { hasCluster: true, ...situation }), "here"), says);
+      assert.equal(told(stateOf(from, restart), stateOf(to, restart), situation), says);
     });
   }
+
+  it("is told for a hotfix to an enabled unit, which may be a oneshot", () => {
+    const units = [{ name: "a.service", enabled: true }];
+    const path = payloadFile({ path: "/usr/lib/systemd/system/a.service", content: "[Service]\n" });
+    const [without, fixed] = [stateOf({ units }), stateOf({ units, hotfix: { path } })];
+    assert.equal(told(without, fixed), "applies the hotfix, and may start a.service here; no drain");
+    assert.equal(told(fixed, without), "takes the hotfix out, and may start a.service here; no drain");
+  });
+
+  it("is told for a retired hotfix that an unfinished update may have left", () => {
+    const fixed = stateOf({ hotfix: { path: payloadFile({ path: "/a", content: "fixed" }) } });
+    const retired = { ...fixed, hotfix: { ...fixed.hotfix!, sections: [] } };
+    assert.equal(
+      told(withRemnants(retired, fixed), retired, { isUnsure: true }),
+      "may take the hotfix out here; no restart; no drain",
+    );
+  });
 });
 
 describe("the lines of a preview", () => {
