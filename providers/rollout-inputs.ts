@@ -3,9 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { enablesUnit, bytesOf, nodeStateSchema, outlineOf } from "../core/node/state";
 import { planOf } from "../core/node/wire";
+import { impactOf } from "../core/preview/impact";
+import type { Effect, Impact } from "../core/preview/impact";
 import { secretsInPlan } from "../core/preview/secrets";
 import { policySchema } from "../core/rollout/policy";
-import { storable } from "./engine";
+import { storable, withMarks } from "./engine";
 import type { Properties } from "./engine";
 
 export const rolloutInputsSchema = z.object({
@@ -25,8 +27,15 @@ export type RolloutInputs = z.output<typeof rolloutInputsSchema>;
 
 export const SECRET_INPUTS: readonly (keyof RolloutInputs)[] = ["node", "policy", "kubeconfig", "redact"];
 
-/** Neither of these has any bearing on a node, and a preview may not know them. */
-export const NOT_FORESEEN: Pick<RolloutInputs, "redact" | "settings"> = { redact: [], settings: {} };
+/** The inputs of a preview, less those that have no bearing on a node, which it may not know. */
+export function foreseeable(news: Properties): Properties {
+  return { ...withMarks(news), redact: [], settings: {} };
+}
+
+/** The impact when too little is known to read the inputs. */
+export function worstCase({ kubeconfig }: Properties, further: readonly Effect[]): Impact {
+  return impactOf(undefined, undefined, { hasCluster: kubeconfig !== undefined, further });
+}
 
 export function allSecrets({ node, policy, redact }: RolloutInputs): string[] {
   return [...new Set([...redact, ...secretsInPlan(planOf(node, policy.healthCheck))])];

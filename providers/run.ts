@@ -4,9 +4,9 @@ import type { dynamic } from "@pulumi/pulumi";
 import { z } from "zod";
 import { memoise } from "../core/basics/memoise";
 import { notice } from "../core/basics/notices";
-import type { Notify } from "../core/basics/notices";
+import type { Notice, Notify } from "../core/basics/notices";
 import { messageOf } from "../core/basics/problems";
-import { impactOf, impactSchema } from "../core/preview/impact";
+import { impactSchema } from "../core/preview/impact";
 import { masker } from "../core/preview/secrets";
 import { Throttle } from "../machines/azure/scale-set";
 import { Scheduler } from "../rollout/scheduler";
@@ -56,17 +56,13 @@ export class Run {
   }
 
   /** In a preview the engine passes nothing back to the program, which sums up a fleet. So this goes by a file. */
-  reportImpact({ owner }: Properties, workOut: () => ReportedImpact | undefined): void {
+  reportImpact({ owner }: Properties, impact: ReportedImpact | undefined): void {
     const file = this.impactFiles.get(owner);
-    if (typeof file !== "string") return;
-    let impact: ReportedImpact | undefined;
-    try {
-      impact = workOut();
-    } catch {
-      // Too little is known to read the inputs. If they are at fault, the update says how.
-      impact = impactOf(undefined, undefined, { hasCluster: true });
-    }
-    if (impact) writeFileSync(file, JSON.stringify(impact));
+    if (impact && typeof file === "string") writeFileSync(file, JSON.stringify(impact));
+  }
+
+  tell(kind: ResourceKind, owner: string, notices: readonly Notice[]): Promise<void> {
+    return this.attend(kind, owner, [], (notify) => notices.forEach(notify));
   }
 
   /** Runs one operation on a resource. Its notices and its error come out with `secrets` masked. */

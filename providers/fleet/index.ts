@@ -29,12 +29,11 @@ export function fleetProvider(run: Run): Provider {
       const leaving = Object.entries(before.hosts).filter(
         ([name]) => !Object.hasOwn(hosts, name) && !moved.includes(name),
       );
-      await run.attend("Hosts", owner, [], (notify) => {
-        for (const does of new Set(leaving.map(([, each]) => each))) {
-          const names = leaving.flatMap(([name, each]) => (each === does ? name : []));
-          notify(notice("info", "impact", `removes ${inWords(names, NAMES_SHOWN)}: ${does}`));
-        }
+      const notices = Array.from(new Set(leaving.map(([, does]) => does)), (does) => {
+        const names = leaving.flatMap(([name, each]) => (each === does ? name : []));
+        return notice("info", "impact", `removes ${inWords(names, NAMES_SHOWN)}: ${does}`);
       });
+      await run.tell("Hosts", owner, notices);
       return LET_ENGINE_COMPARE;
     },
     create: (news) => Promise.resolve({ id: randomUUID(), outs: news }),

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { notice } from "../../core/basics/notices";
 import type { Notify } from "../../core/basics/notices";
 import { EMPTY_NODE, withRemnants } from "../../core/node/state";
+import { effect } from "../../core/preview/impact";
 import { parseConnection, placeOf, secretsOf } from "../../core/rollout/connection";
 import { paceOf } from "../../core/rollout/policy";
 import { UnreachableError, UnsettledError } from "../../machines/errors";
@@ -13,7 +14,7 @@ import type { Outcome } from "../../rollout/steps";
 import { partialFailure, withMarks } from "../engine";
 import type { Properties } from "../engine";
 import { upgradeHost, upgradeHostInputs } from "../migrations/host";
-import { allSecrets, holdsInputs, NOT_FORESEEN, outputsOf } from "../rollout-inputs";
+import { allSecrets, foreseeable, holdsInputs, outputsOf, worstCase } from "../rollout-inputs";
 import { LET_ENGINE_COMPARE } from "../run";
 import type { Provider, Run } from "../run";
 import { hasOtherRoot, impactOnHost, needsVisit, warningsOfUpdate } from "./foresight";
@@ -31,10 +32,6 @@ const REFRESH_ADVICE =
 
 /** The outputs leave these out while they are empty. */
 const SELDOM_SET = ["joinedWith", "formerNames", "postponed"] as const;
-
-function foreseen(news: Properties): HostInputs {
-  return hostInputsSchema.parse({ ...withMarks(news), ...NOT_FORESEEN });
-}
 
 function stored(state: HostState, news: Properties): Properties {
   const empty = SELDOM_SET.filter((name) => Object.keys(state[name]).length === 0).map(
@@ -138,13 +135,24 @@ export function hostProvider(run: Run): Required<Provider> {
     return stored(state, news);
   }
 
+  /** Tells what an update will do. `state` is absent for a new host. */
+  async function foresee(state: HostState | undefined, news: Properties): Promise<void> {
+    if (news.unreachable === true) return;
+    const inputs = hostInputsSchema.safeParse(foreseeable(news)).data;
+    const further =
+      news.agent === undefined ? [] : [effect("join", false), ...(state ? [effect("rejoin", false)] : [])];
+    if (!inputs) return run.reportImpact(news, worstCase(news, further));
+    if (state && !needsVisit(state, inputs)) return;
+    run.reportImpact(news, impactOnHost(state, inputs));
+    if (state) await run.tell("Files", inputs.owner, warningsOfUpdate(state, inputs));
+  }
+
   return {
-    check(olds, news) {
+    async check(olds, news) {
       const inputs = run.register(news);
       // A preview of a create calls no `diff`.
-      if (olds.owner === undefined && news.unreachable !== true)
-        run.reportImpact(news, () => impactOnHost(undefined, foreseen(news)));
-      return Promise.resolve({ inputs });
+      if (olds.owner === undefined) await foresee(undefined, news);
+      return { inputs };
     },
 
     /** Opens no connection, and never asks for a replacement, whose delete would undo the files. */
@@ -161,13 +169,7 @@ export function hostProvider(run: Run): Required<Provider> {
       // A refresh makes the engine forget that an update has failed.
       const mustUpdate = state.needsRetry || state.drifted.length > 0 || olds.stateVersion !== HOST_STATE_VERSION;
       if (isSame && !mustUpdate) return { changes: false };
-      if (news.unreachable !== true) {
-        run.reportImpact(news, () =>
-          needsVisit(state, foreseen(news)) ? impactOnHost(state, foreseen(news)) : undefined,
-        );
-        if (inputs && !isSame)
-          await run.attend("Files", inputs.owner, [], (notify) => warningsOfUpdate(state, inputs).forEach(notify));
-      }
+      await foresee(state, news);
       return mustUpdate ? { changes: true } : LET_ENGINE_COMPARE;
     },
 
@@ -188,14 +190,8 @@ export function hostProvider(run: Run): Required<Provider> {
       if (state.unreachable || state.needsRetry) return { id, props: olds };
       const drifted = await withRollout(id, state, REFRESH_ADVICE, async (rollout, notify) => {
         const drift = Object.entries(await rollout.findDrift(state.node));
-        if (drift.length > 0)
-          notify(
-            notice(
-              "info",
-              "drift",
-              ["the next update mends these:", ...drift.map((each) => each.join(": "))].join("\n  "),
-            ),
-          );
+        const lines = ["the next update mends these:", ...drift.map((each) => each.join(": "))];
+        if (drift.length > 0) notify(notice("info", "drift", lines.join("\n  ")));
         return drift.map(([subject]) => subject);
       });
       return { id, props: { ...olds, drifted } };

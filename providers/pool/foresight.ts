@@ -71,21 +71,18 @@ export function impactOnPool(state: PoolState | undefined, inputs: PoolInputs): 
 }
 
 export function warningsOfUpdate(state: PoolState | undefined, inputs: PoolInputs): Notice[] {
-  const names = state && inWords([...(inputs.reimage ? reimageCauses : changedSince)(state, inputs).keys()]);
-  const which = names
-    ? `running instances that lack the changed ${names}`
-    : "running instances that booted with another image or first-boot config";
-  return inputs.reimage
-    ? warningIf(
-        names !== "",
-        "reimage",
-        [],
-        `any ${which} will be drained and reimaged. All data on their OS disks will be lost.`,
-      )
-    : warningIf(
-        names,
-        "needs-reimage",
-        [],
-        `the running instances will not get the changed ${names ?? ""}, which only a reimage can bring. Set rollout.reimage, or replace them yourself.`,
-      );
+  if (!inputs.reimage) {
+    const missed = state ? inWords([...changedSince(state, inputs).keys()]) : "";
+    const advice = "which only a reimage can bring. Set rollout.reimage, or replace them yourself.";
+    return warningIf(
+      missed,
+      "needs-reimage",
+      [],
+      `the running instances will not get the changed ${missed}, ${advice}`,
+    );
+  }
+  const causes = state && [...reimageCauses(state, inputs).keys()];
+  const which = causes ? `lack the changed ${inWords(causes)}` : "booted with another image or first-boot config";
+  const message = `any running instances that ${which} will be drained and reimaged. All data on their OS disks will be lost.`;
+  return warningIf(!causes || causes.length > 0, "reimage", [], message);
 }

@@ -4,7 +4,7 @@ import { isMarked } from "../../core/basics/marks";
 import { notice } from "../../core/basics/notices";
 import { messageOf } from "../../core/basics/problems";
 import { EMPTY_NODE, withRemnants } from "../../core/node/state";
-import { effect, impactOf } from "../../core/preview/impact";
+import { effect } from "../../core/preview/impact";
 import { ScaleSet } from "../../machines/azure/scale-set";
 import { findDrifted, PoolRollout } from "../../rollout/pool";
 import type { PoolStatus } from "../../rollout/pool";
@@ -12,7 +12,7 @@ import { openApi } from "../../rollout/target";
 import { partialFailure, withMarks } from "../engine";
 import type { Properties } from "../engine";
 import { upgradePool } from "../migrations/pool";
-import { allSecrets, holdsInputs, NOT_FORESEEN, outputsOf } from "../rollout-inputs";
+import { allSecrets, foreseeable, holdsInputs, outputsOf, worstCase } from "../rollout-inputs";
 import { LET_ENGINE_COMPARE } from "../run";
 import type { Provider, Run } from "../run";
 import { changedSince, impactOnPool, keepsVisits, namesOf, warningsOfUpdate } from "./foresight";
@@ -47,12 +47,11 @@ function resultsOf(
 export function poolProvider(run: Run): Required<Provider> {
   /** Tells what an update will do. `state` is absent when the rollout is new. */
   async function foresee(state: PoolState | undefined, news: Properties): Promise<void> {
-    const inputs = poolInputsSchema.safeParse({ ...withMarks(news), ...NOT_FORESEEN }).data;
-    const further = news.reimage === false ? [] : [effect("reimage", false)];
-    const unknown = impactOf(undefined, undefined, { hasCluster: news.kubeconfig !== undefined, further });
-    run.reportImpact(news, () => (inputs ? impactOnPool(state, inputs) : unknown));
-    if (inputs)
-      await run.attend("Instances", inputs.owner, [], (notify) => warningsOfUpdate(state, inputs).forEach(notify));
+    const inputs = poolInputsSchema.safeParse(foreseeable(news)).data;
+    if (!inputs)
+      return run.reportImpact(news, worstCase(news, news.reimage === false ? [] : [effect("reimage", false)]));
+    run.reportImpact(news, impactOnPool(state, inputs));
+    await run.tell("Instances", inputs.owner, warningsOfUpdate(state, inputs));
   }
 
   async function converge(id: string, old: PoolState | undefined, news: Properties): Promise<Properties> {
