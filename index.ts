@@ -1,10 +1,14 @@
 export * from "./core";
 export { getAksCluster } from "./components/cluster/aks-cluster";
-export type { AksCluster, AksClusterContract, GetAksClusterArgs } from "./components/cluster/aks-cluster";
+export type {
+  AksCluster,
+  AksClusterContract,
+  GetAksClusterArgs,
+  KubeletIdentity,
+} from "./components/cluster/aks-cluster";
 export type { ClusterAccess } from "./components/cluster/access";
 export { BootstrapToken } from "./components/cluster/bootstrap-token";
 export type { BootstrapTokenArgs } from "./components/cluster/bootstrap-token";
-export type { KubeletIdentity } from "./components/cluster/aks-cluster";
 export { FlexFleet } from "./components/flex/flex-fleet";
 export type { FleetHost, FlexFleetArgs } from "./components/flex/flex-fleet";
 export { FlexNode } from "./components/flex/flex-node";

@@ -1,5 +1,6 @@
 // What all commands share: how they take flags, and how they print.
-import { Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import type { Notice } from "../core/basics/notices";
 import { formatProblem, refuse } from "../core/basics/problems";
 import { parseVersion } from "../core/hotfix/package";
@@ -7,8 +8,8 @@ import type { Version } from "../core/hotfix/package";
 
 export const JSON_HELP: string = "print the result as JSON";
 
-export function command(name: string, summary: string, example: string): Command {
-  return new Command(name).description(summary).addHelpText("after", `\nExample:\n  ${example}`);
+export function command(parent: Command, name: string, summary: string, example: string): Command {
+  return parent.command(name).description(summary).addHelpText("after", `\nExample:\n  ${example}`);
 }
 
 /** An unset shell variable must not turn `--root` into the current folder, or swallow the `--dry-run` after it. */

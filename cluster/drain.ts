@@ -1,6 +1,7 @@
 // Empties a Node, as `kubectl drain` does. The rules for which pods it takes, and their order, are kubectl's.
 import { deadlineIn, poll } from "../core/basics/poll";
 import type { Progress } from "../core/basics/poll";
+import { firstFew } from "../core/basics/words";
 import type { DrainOptions } from "../core/rollout/drain";
 import { hasStatus } from "./api";
 import type { Api, Pod } from "./api";
@@ -124,8 +125,7 @@ export async function drain(node: ClusterNode, options: DrainOptions, progress: 
     await Promise.all(evictions);
     leaving = await stillThere(node, leaving, options);
     if (leaving.length === 0) return true;
-    const more = leaving.length > PODS_SHOWN ? `; and ${leaving.length - PODS_SHOWN} more` : "";
-    progress(`waiting for ${leaving.slice(0, PODS_SHOWN).map(describe).join("; ")}${more}`);
+    progress(`waiting for ${firstFew(leaving.map(describe), PODS_SHOWN, "and # more").join("; ")}`);
     return undefined;
   });
   if (isEmpty) return;

@@ -3,7 +3,7 @@ import { fieldAt } from "../core/basics/tree";
 import { FIELD_MANAGER, hasStatus } from "./api";
 import type { Api, Node } from "./api";
 
-/** What we write on a Node. docs/formats.md lists them, and applier/setup/announce.sh writes the first three too. */
+/** What we write on a Node. docs/formats.md lists them, and applier/scripts/setup/announce.sh writes the first three too. */
 export const ANNOTATIONS = {
   config: "aks-bootstrap/config",
   hotfix: "aks-bootstrap/hotfix",

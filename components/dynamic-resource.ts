@@ -67,12 +67,8 @@ export class Instances extends DynamicResource {
 
   constructor(name: string, inputs: WithCommon<PoolInputs> & { access: pulumi.Input<unknown> }, opts: Options) {
     const results = { current: undefined, behind: undefined };
-    super(
-      "Instances",
-      name,
-      { ...inputs, ...results },
-      { ...opts, additionalSecretOutputs: [...POOL_SECRETS], hideDiffs: [...HIDDEN, "access"] },
-    );
+    const own = { additionalSecretOutputs: [...POOL_SECRETS], hideDiffs: [...HIDDEN, "access"] };
+    super("Instances", name, { ...inputs, ...results }, { ...opts, ...own });
   }
 }
 

@@ -1,33 +1,18 @@
-// The optional peers are large, so each is loaded only by the component that needs it.
-import type * as authorization from "@pulumi/azure-native/authorization";
-import type * as compute from "@pulumi/azure-native/compute";
-import type * as containerservice from "@pulumi/azure-native/containerservice";
-import type * as network from "@pulumi/azure-native/network";
+// azure-native is a large and optional peer, so each of its modules is loaded only by the component that needs it.
 import * as pulumi from "@pulumi/pulumi";
 
-function requireInstalled(name: string, user: string): void {
+interface Modules {
+  authorization: typeof import("@pulumi/azure-native/authorization");
+  compute: typeof import("@pulumi/azure-native/compute");
+  containerservice: typeof import("@pulumi/azure-native/containerservice");
+  network: typeof import("@pulumi/azure-native/network");
+}
+
+export function loadAzure<Name extends keyof Modules>(name: Name, user: string = "NodePool"): Modules[Name] {
   try {
-    require.resolve(name);
+    require.resolve("@pulumi/azure-native");
   } catch {
-    throw new pulumi.RunError(`${user} needs ${name}; run: npm install ${name}`);
+    throw new pulumi.RunError(`${user} needs @pulumi/azure-native; run: npm install @pulumi/azure-native`);
   }
-}
-
-export function loadCompute(): typeof compute {
-  requireInstalled("@pulumi/azure-native", "NodePool");
-  return require("@pulumi/azure-native/compute");
-}
-
-export function loadAuthorization(): typeof authorization {
-  return require("@pulumi/azure-native/authorization");
-}
-
-export function loadNetwork(): typeof network {
-  requireInstalled("@pulumi/azure-native", "NodePool");
-  return require("@pulumi/azure-native/network");
-}
-
-export function loadContainerService(): typeof containerservice {
-  requireInstalled("@pulumi/azure-native", "getAksCluster");
-  return require("@pulumi/azure-native/containerservice");
+  return require(`@pulumi/azure-native/${name}`);
 }

@@ -106,13 +106,8 @@ export function commonInputs<Args extends RolloutPolicy>(rollout: Rollout<Args>)
   const node = args.apply(({ actual }) =>
     compiled.then((config) => {
       const { compilation } = config;
-      return compilation
-        ? nodeInput(
-            explained(label, () => rollout.nodeOf(compilation, actual)),
-            config,
-            nodeName,
-          )
-        : config.known;
+      const state = compilation && explained(label, () => rollout.nodeOf(compilation, actual));
+      return state ? nodeInput(state, config, nodeName) : config.known;
     }),
   );
   const redact = args.apply((known) =>

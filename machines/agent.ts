@@ -1,6 +1,6 @@
 // Runs the flex agent's scripts on a host: its status, the join and the reset.
 import { AGENT_JOIN, AGENT_PROBE, AGENT_RESET } from "../applier/text";
-import { shellQuote } from "../core/basics/formats";
+import { shellQuote, withArguments } from "../core/basics/formats";
 import { maskFragments } from "../core/preview/secrets";
 import type { Agent } from "../core/rollout/agent";
 import { UnsettledError } from "./errors";
@@ -56,15 +56,18 @@ export async function runBeforeReset(script: string, host: string, secrets: read
   throw new Error(`agent.beforeReset failed, so the node was not reset:\n${output}`);
 }
 
-/** Does nothing on a host that has joined, unless it `rejoins`: then the new release is downloaded before the reset. */
-export async function joinAgent(transport: Transport, agent: Agent, rejoins: boolean): Promise<void> {
-  const { url, amd64 = "", arm64 = "", timeoutSeconds, usesArc } = agent;
-  const args = [url, amd64, arm64, String(timeoutSeconds), usesArc ? "1" : "", rejoins ? "1" : ""];
-  const { exitCode, stderr } = await transport.run(`set -- ${args.map(shellQuote).join(" ")}\n${AGENT_JOIN}`);
-  if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the join");
+async function runStep(transport: Transport, name: string, script: string): Promise<void> {
+  const { exitCode, stderr } = await transport.run(script);
+  if (exitCode !== 0) throw new Error(stderr.trim() || `the connection was lost during the ${name}`);
 }
 
-export async function resetAgent(transport: Transport): Promise<void> {
-  const { exitCode, stderr } = await transport.run(AGENT_RESET);
-  if (exitCode !== 0) throw new Error(stderr.trim() || "the connection was lost during the reset");
+/** Does nothing on a host that has joined, unless it `rejoins`: then the new release is downloaded before the reset. */
+export function joinAgent(transport: Transport, agent: Agent, rejoins: boolean): Promise<void> {
+  const { url, amd64 = "", arm64 = "", timeoutSeconds, usesArc } = agent;
+  const args = [url, amd64, arm64, String(timeoutSeconds), usesArc ? "1" : "", rejoins ? "1" : ""];
+  return runStep(transport, "join", withArguments(args, AGENT_JOIN));
+}
+
+export function resetAgent(transport: Transport): Promise<void> {
+  return runStep(transport, "reset", AGENT_RESET);
 }

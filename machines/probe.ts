@@ -1,6 +1,6 @@
 // What a rollout has to know of a host.
 import { HOST_PROBE } from "../applier/text";
-import { shellQuote } from "../core/basics/formats";
+import { withArguments } from "../core/basics/formats";
 import { explainNoShell } from "./no-shell";
 import type { Transport } from "./machine";
 
@@ -17,7 +17,7 @@ export interface HostFacts {
 }
 
 export async function probeHost(transport: Transport): Promise<HostFacts> {
-  const { exitCode, stdout, stderr } = await transport.run(`set -- ${shellQuote(transport.root ?? "")}\n${HOST_PROBE}`);
+  const { exitCode, stdout, stderr } = await transport.run(withArguments([transport.root ?? ""], HOST_PROBE));
   const fact = (name: string): string => new RegExp(`#host ${name}=(.*)\n`).exec(stdout)?.[1] ?? "";
   const phase = PHASES.find((known) => known === fact("phase"));
   if (!phase)

@@ -35,16 +35,8 @@ export function partialFailure(message: string, id: string, state: object, news:
 export function attachToEngine(): Log {
   if (require.main?.filename.includes("dynamic-provider")) {
     // The SDK connects only programs to the engine, whose address is the last argument.
-    const organization = process.env.PULUMI_NODEJS_ORGANIZATION ?? "";
-    runtime.resetOptions(
-      runtime.getProject(),
-      runtime.getStack(),
-      -1,
-      process.argv.at(-1) ?? "",
-      "",
-      runtime.isDryRun(),
-      organization,
-    );
+    const [organization, engine] = [process.env.PULUMI_NODEJS_ORGANIZATION ?? "", process.argv.at(-1) ?? ""];
+    runtime.resetOptions(runtime.getProject(), runtime.getStack(), -1, engine, "", runtime.isDryRun(), organization);
     // A provider has a process group of its own, so it would outlive a killed `pulumi`, and go on draining beside the
     // next update. The engine holds the other end of its standard input for as long as it lives.
     if (fstatSync(0).isFIFO()) process.stdin.on("end", () => process.exit(1)).resume();

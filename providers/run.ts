@@ -73,15 +73,12 @@ export class Run {
     work: (notify: Notify) => Promise<T> | T,
   ): Promise<T> {
     const [mask, label] = [masker(secrets), labelOf(owner)];
-    const sent: (Promise<void> | void)[] = [];
+    const sent: Promise<void>[] = [];
     // With `--diff`, Pulumi does not print which resource a message is from.
-    const notify: Notify = ({ level, code, message }) =>
-      void sent.push(
-        this.log(
-          urnOf(kind, owner),
-          notice(level, code, `${code === "impact" ? "impact: " : ""}${label}: ${mask(message)}`),
-        ),
-      );
+    const notify: Notify = ({ level, code, message }) => {
+      const text = `${code === "impact" ? "impact: " : ""}${label}: ${mask(message)}`;
+      sent.push(Promise.resolve(this.log(urnOf(kind, owner), notice(level, code, text))));
+    };
     try {
       return await work(notify);
     } catch (error) {
@@ -89,7 +86,7 @@ export class Run {
       // When a refresh or a delete fails, the SDK prints `${error}: ${error.stack}`, and then the engine the message.
       throw Object.assign(new Error(message), error, { reasons: [message], toString: () => label, stack: "failed" });
     } finally {
-      await Promise.all(sent.map((each) => Promise.resolve(each)));
+      await Promise.all(sent);
     }
   }
 }

@@ -1,9 +1,8 @@
 // A rollout's work on one host: its connection, its flex agent, and what a refresh finds on it.
 import { existsSync } from "node:fs";
 import { NODE_PATHS } from "../core/basics/node-paths";
-import { notice } from "../core/basics/notices";
+import { notChecked, notice } from "../core/basics/notices";
 import type { Notice } from "../core/basics/notices";
-import { messageOf } from "../core/basics/problems";
 import type { Digests, NodeState } from "../core/node/state";
 import { AGENT_VERSION, compareWorker } from "../core/node/worker";
 import type { RunMode } from "../core/plan/invocation";
@@ -86,18 +85,11 @@ export class HostRollout {
     });
   }
 
-  /** A refresh has only the stored kubeconfig. If that has expired, failing would block the update that stores a new one. */
   private async driftInCluster({ api, machine, notify }: Target, node: NodeState): Promise<Drift> {
     try {
       return api ? driftOf(await nodeOf(api, node, await probeHost(machine.transport)).read(), node) : {};
     } catch (error) {
-      notify(
-        notice(
-          "warning",
-          "not-checked",
-          `its Node could not be checked, so the next update does that. ${messageOf(error)}`,
-        ),
-      );
+      notify(notChecked("its Node", error));
       return { "the Node": "could not be checked" };
     }
   }

@@ -1,12 +1,13 @@
 // A rollout's work on a pool: it looks at each instance, and then changes those that need it.
 import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
 import { annotationOf, ClusterNode, hasOurCordon } from "../cluster/node";
 import type { Api } from "../cluster/api";
 import { notice } from "../core/basics/notices";
 import type { Notice } from "../core/basics/notices";
 import { deadlineIn } from "../core/basics/poll";
 import { messageOf } from "../core/basics/problems";
-import { inWords } from "../core/basics/words";
+import { firstFew, inWords } from "../core/basics/words";
 import { changedParts } from "../core/compile/first-boot";
 import type { Digests, NodeState } from "../core/node/state";
 import { ROLLOUT_OWNER } from "../core/plan/plan";
@@ -38,22 +39,20 @@ export interface Pool extends Terms {
   readonly reimage: boolean;
 }
 
-/** An instance that this rollout has finished with. */
-export interface Visit {
-  readonly name: string;
-  /** What only a reimage can bring it. */
-  readonly lacking: readonly string[];
-}
+const names = z.array(z.string()).readonly();
 
 /** How far a rollout has come with each instance. */
-export interface PoolStatus {
-  /** By `vmId`. */
-  readonly visited: Readonly<Record<string, Visit>>;
+export const poolStatusSchema = z.object({
+  /** By `vmId`, each instance that this rollout has finished with, and what only a reimage can bring it. */
+  visited: z.record(z.string(), z.object({ name: z.string(), lacking: names })),
   /** By name, each instance that has yet to be visited, and why. */
-  readonly waiting: Readonly<Record<string, string>>;
-  /** The names of the instances whose reimage has begun, and which have not passed the health check since. */
-  readonly unchecked: readonly string[];
-}
+  waiting: z.record(z.string(), z.string()),
+  /** The instances whose reimage has begun, and which have not passed the health check since. */
+  unchecked: names,
+});
+
+export type PoolStatus = z.output<typeof poolStatusSchema>;
+export type Visit = PoolStatus["visited"][string];
 
 /** What an instance needs. */
 interface Need {
@@ -124,12 +123,8 @@ export class PoolRollout {
         const pace = { canary, budget: Math.min(budget, MAX_CONCURRENT) };
         await this.onEach(needs, this.changes, pace, (need, target) => this.update(need, target));
       } else if (coming.length > 0 && Date.now() < (provisioningDeadline ??= deadlineIn(PROVISIONING_SECONDS))) {
-        progress(
-          `waiting for Azure to provision ${inWords(
-            coming.map(({ name }) => name),
-            NAMES_SHOWN,
-          )}`,
-        );
+        const awaited = coming.map(({ name }) => name);
+        progress(`waiting for Azure to provision ${inWords(awaited, NAMES_SHOWN)}`);
         await sleep(LIST_PAUSE_MS);
       } else {
         return;
@@ -166,10 +161,8 @@ export class PoolRollout {
     const { api, image, assumedParts, reimage, secrets } = this.pool;
     const wanted = { ...this.pool.wanted, nodeName: instance.name };
     const asked = { owner: ROLLOUT_OWNER, previous: this.pool.previous, wanted };
-    const { dryRun, bootedWith, registration } = await inspectInstance(
-      target.machine.transport,
-      planFor(target, asked),
-    );
+    const plan = planFor(target, asked);
+    const { dryRun, bootedWith, registration } = await inspectInstance(target.machine.transport, plan);
     const lacking = [
       ...(hasImage(instance, image) ? [] : ["image"]),
       ...changedParts(bootedWith ?? assumedParts, wanted.firstBoot?.parts ?? {}),
@@ -178,12 +171,8 @@ export class PoolRollout {
     const live = await node?.read();
     const isUnfinished = this.unchecked.has(instance.name) || (live !== undefined && hasOurCordon(live));
     const replaces = lacking.length > 0 && reimage && !instance.isProtected;
-    const change = {
-      ...asked,
-      previous: { ...asked.previous, registration },
-      replaces,
-      needsCheck: replaces || isUnfinished,
-    };
+    const previous = { ...asked.previous, registration };
+    const change = { ...asked, previous, replaces, needsCheck: replaces || isUnfinished };
     const need = { instance, change, isUnfinished, lacking: replaces ? [] : lacking };
     if (replaces) return need;
 
@@ -214,11 +203,8 @@ export class PoolRollout {
   /** However `work` ends, the command is taken off the instance. One that has gone or stopped meanwhile is no failure. */
   private async onInstance(instance: Instance, work: (target: Target) => Promise<boolean>): Promise<boolean> {
     const { scaleSet, policy } = this.pool;
-    const machine = new RunCommand(
-      scaleSet,
-      instance,
-      policy.confirmTimeoutSeconds + (policy.healthCheck?.timeoutSeconds ?? 0),
-    );
+    const seconds = policy.confirmTimeoutSeconds + (policy.healthCheck?.timeoutSeconds ?? 0);
+    const machine = new RunCommand(scaleSet, instance, seconds);
     const notify = (told: Notice): void => this.tell(instance, told);
     const target = { ...this.pool, machine, notify, progress: progressOf(notify) };
     try {
@@ -251,17 +237,13 @@ export class PoolRollout {
         .catch((error: unknown) => error instanceof LeftAloneError || failures.push(messageOf(error))),
     );
     await Promise.all(attempts);
-    const more = failures.length > NAMES_SHOWN ? [`It failed on ${failures.length - NAMES_SHOWN} more.`] : [];
-    if (failures.length > 0) throw new Error([...failures.slice(0, NAMES_SHOWN), ...more].join("\n\n"));
+    if (failures.length > 0) throw new Error(firstFew(failures, NAMES_SHOWN, "It failed on # more.").join("\n\n"));
   }
 }
 
 /** Finds drift from the instances' Nodes. An instance that is reimaged on its old model gets its old config back. */
-export async function findDrifted(
-  api: Api,
-  node: NodeState,
-  { visited, waiting, unchecked }: PoolStatus,
-): Promise<PoolStatus> {
+export async function findDrifted(api: Api, node: NodeState, status: PoolStatus): Promise<PoolStatus> {
+  const { visited, waiting, unchecked } = status;
   const staying: Record<string, Visit> = {};
   const drifted: Record<string, string> = {};
   for (const [vmId, visit] of Object.entries(visited)) {

@@ -66,6 +66,8 @@ interface Foresight {
   readonly leavesCluster: boolean;
 }
 
+const NOT_DRAINED = "the change asks for a drain, but without `cluster` nothing is drained";
+
 export function planFor({ policy }: Pick<Target, "policy">, { owner, previous, wanted }: Change): OwnedPlan {
   const plan = { ...planOf(wanted ? withLeavingActions(wanted, previous) : previous, policy.healthCheck), owner };
   return wanted ? plan : releasePlan(plan);
@@ -130,18 +132,11 @@ async function foresee(target: Target, { previous, wanted, agent }: Change, plan
   return { found, node, before: await node?.read(), leavesCluster: !wanted && node !== undefined && losesKubelet };
 }
 
-async function drainIfNeeded(
-  target: Target,
-  change: Change,
-  { found, node, before, leavesCluster }: Foresight,
-): Promise<void> {
-  const { agent, needsCheck } = change;
+async function drainIfNeeded(target: Target, { agent, needsCheck }: Change, foresight: Foresight): Promise<void> {
+  const { found, node, before, leavesCluster } = foresight;
   const isAskedFor = found !== undefined && (callsFor(found.dryRun, "drain") || agent?.kind === "rejoin");
   if (node && before && (isAskedFor || leavesCluster)) return drainOrUncordon(target, node, agent);
-  if (isAskedFor && !node)
-    target.notify(
-      notice("warning", "not-drained", "the change asks for a drain, but without `cluster` nothing is drained"),
-    );
+  if (isAskedFor && !node) target.notify(notice("warning", "not-drained", NOT_DRAINED));
   // A wrong Node name must not pass for a host with no Node yet, or the host would reboot with its pods running.
   const hasKubelet = found?.host.runsKubelet === true || needsCheck === true || (agent && agent.kind !== "join");
   if (isAskedFor && node && hasKubelet && !leavesCluster) {
@@ -170,11 +165,8 @@ async function applyPlan(target: Target, change: Change, plan: OwnedPlan, foresi
 }
 
 /** After a change that failed. Pods come back only to a Node that is known to work again. */
-async function failAndUncordon(
-  target: Target,
-  { node, before, leavesCluster }: Foresight,
-  error: unknown,
-): Promise<never> {
+async function failAndUncordon(target: Target, foresight: Foresight, error: unknown): Promise<never> {
+  const { node, before, leavesCluster } = foresight;
   if (!node) throw error;
   if (error instanceof UnsettledError || leavesCluster) throw unfinished(node, error);
   try {
@@ -213,9 +205,8 @@ async function returnToService(
     const isUnchanged = !isJoining(change) && !wasLeftUnfinished;
     await awaitReady(node, { deadline: deadlineIn(policy.confirmTimeoutSeconds), isUnchanged }, progress);
   } else if (!before) {
-    target.notify(
-      notice("warning", "no-node", `the cluster has no Node ${node.name}, so none is drained or waited for`),
-    );
+    const message = `the cluster has no Node ${node.name}, so none is drained or waited for`;
+    target.notify(notice("warning", "no-node", message));
   }
   const skipped = await recordChange(node, change, report);
   await node.uncordon();

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { messageOf, refuse } from "../../core/basics/problems";
 import { imagePlan } from "../../core/compile/delivery";
 import { findFirstBootOnly } from "../../core/compile/first-boot";
@@ -54,8 +54,9 @@ function show(report: Report, { json, dryRun = false }: Flags): void {
   process.exitCode = exitCode;
 }
 
-export function applyCommand(): CommandUnknownOpts {
-  return command(
+export function addApply(parent: Command): void {
+  command(
+    parent,
     "apply",
     "Apply a spec to a folder, as in an image build. Starts no service.",
     "aks-bootstrap apply node.yaml --root /mnt/image --dry-run",
@@ -73,8 +74,9 @@ export function applyCommand(): CommandUnknownOpts {
     });
 }
 
-export function hotfixApplyCommand(): CommandUnknownOpts {
-  return command(
+export function addHotfixApply(parent: Command): void {
+  command(
+    parent,
     "apply",
     "Apply a payload, package or channel to a folder, by the folder's own os-release.",
     "aks-bootstrap hotfix apply channel --root /mnt/image --image-version 202608.14.0",

@@ -1,5 +1,5 @@
 // The commands that work on a channel, and on the map that its builds use.
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { agentBakerMap } from "../../core/hotfix/agentbaker-map";
 import { buildHotfix } from "../../core/hotfix/build";
 import { formatVersion, warningOf } from "../../core/hotfix/package";
@@ -10,8 +10,9 @@ import { checkValue, command, flag, imageVersionFlag, JSON_HELP, print, printJso
 const VERSION_HELP = "the image's version, YYYYMM.DD.PATCH";
 const CHANNEL_HELP = "the channel's folder";
 
-export function hotfixBuildCommand(): CommandUnknownOpts {
-  return command(
+export function addHotfixBuild(parent: Command): void {
+  command(
+    parent,
     "build",
     "Write what changed in git since an image's commit into a channel, and print the version.",
     "aks-bootstrap hotfix build --repo . --base v0.20260814.0 --image-version 202608.14.0 --out channel",
@@ -38,8 +39,9 @@ export function hotfixBuildCommand(): CommandUnknownOpts {
     });
 }
 
-export function hotfixRetireCommand(): CommandUnknownOpts {
-  return command(
+export function addHotfixRetire(parent: Command): void {
+  command(
+    parent,
     "retire",
     "Withdraw an image's hotfix from a channel.",
     "aks-bootstrap hotfix retire --image-version 202608.14.0 --out channel",
@@ -55,8 +57,9 @@ export function hotfixRetireCommand(): CommandUnknownOpts {
     });
 }
 
-export function hotfixMapCommand(): CommandUnknownOpts {
-  return command(
+export function addHotfixMap(parent: Command): void {
+  command(
+    parent,
     "map",
     "Print the built-in map from AgentBaker's sources to a node's files, as YAML that --map reads.",
     "aks-bootstrap hotfix map",

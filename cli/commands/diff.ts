@@ -1,6 +1,6 @@
 // `aks-bootstrap diff`: compares two specs or blobs of custom data, file by file.
 import { Option } from "@commander-js/extra-typings";
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { createTwoFilesPatch, formatPatch, parsePatch, reversePatch } from "diff";
 import { toYaml } from "../../core/basics/formats";
 import { MASK } from "../../core/basics/secret-text";
@@ -157,8 +157,9 @@ function describeImpact(before: CompiledSpec, after: CompiledSpec): string {
   return formatImpact(impact, "on each running node, in a rollout with cluster");
 }
 
-export function diffCommand(): CommandUnknownOpts {
-  return command(
+export function addDiff(parent: Command): void {
+  command(
+    parent,
     "diff",
     "Compare two specs or blobs of custom data, file by file, with secrets masked.",
     "aks-bootstrap diff custom-data.b64 node.yaml",

@@ -1,5 +1,5 @@
 import { existsSync, writeFileSync } from "node:fs";
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
 import { bootstrapManifests, newToken } from "../../core/cluster/manifests";
 import { readText } from "../../core/input/read";
@@ -11,8 +11,9 @@ import { command, flag, print, tell, warn } from "../command";
 
 const SCHEMA_HINT = "# yaml-language-server: $schema=node_modules/pulumi-aks-bootstrap/dist/schema.json";
 
-export function initCommand(): CommandUnknownOpts {
-  return command(
+export function addInit(parent: Command): void {
+  command(
+    parent,
     "init",
     "Write a first spec for a kubeconfig's cluster, with a new bootstrap token.",
     "aks-bootstrap init --kubeconfig ~/.kube/config --out node.yaml",
@@ -35,8 +36,9 @@ export function initCommand(): CommandUnknownOpts {
     });
 }
 
-export function manifestsCommand(): CommandUnknownOpts {
-  return command(
+export function addManifests(parent: Command): void {
+  command(
+    parent,
     "manifests",
     "Print the Secret and role bindings that let a spec's token join nodes.",
     "aks-bootstrap manifests node.yaml | kubectl apply -f -",

@@ -1,4 +1,4 @@
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { isText } from "../../core/basics/bytes";
 import { readBytes, refuseFile } from "../../core/input/read";
 import type { StreamFile } from "../../core/plan/plan";
@@ -20,8 +20,9 @@ function formatSetting(name: string, value: string): string {
   return value.includes("\n") ? `${name}:\n${value.replace(/^/gm, "  ")}` : `${name}: ${value}`;
 }
 
-export function inspectCommand(): CommandUnknownOpts {
-  return command(
+export function addInspect(parent: Command): void {
+  command(
+    parent,
     "inspect",
     "Show what custom data holds, ours or another tool's. FILE may be - for standard input.",
     "aks-bootstrap render node.yaml | aks-bootstrap inspect -",

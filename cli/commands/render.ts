@@ -1,4 +1,4 @@
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { asWarnings } from "../../core/basics/notices";
 import type { Notice } from "../../core/basics/notices";
 import { formatField, SpecError } from "../../core/basics/problems";
@@ -33,8 +33,9 @@ function asJson({ path, file, line, message }: Problem, spec: string): object {
   };
 }
 
-export function validateCommand(): CommandUnknownOpts {
-  return command(
+export function addValidate(parent: Command): void {
+  command(
+    parent,
     "validate",
     "Report every problem in a spec, with its field and line.",
     "aks-bootstrap validate node.yaml",
@@ -58,8 +59,9 @@ export function validateCommand(): CommandUnknownOpts {
     });
 }
 
-export function renderCommand(): CommandUnknownOpts {
-  return command(
+export function addRender(parent: Command): void {
+  command(
+    parent,
     "render",
     "Print the custom data, as base64. It holds the token.",
     "aks-bootstrap render node.yaml > custom-data.b64",

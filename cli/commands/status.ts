@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { Api } from "../../cluster/api";
 import { listStatus } from "../../cluster/status";
 import type { NodeStatus } from "../../cluster/status";
@@ -28,8 +28,9 @@ function printTable(rows: readonly (readonly string[])[]): void {
   for (const row of rows) print(row.map(pad).join("   ").trimEnd());
 }
 
-export function statusCommand(): CommandUnknownOpts {
-  return command(
+export function addStatus(parent: Command): void {
+  command(
+    parent,
     "status",
     "List each Node with the config and the hotfix that it has.",
     "aks-bootstrap status --kubeconfig ~/.kube/config",

@@ -6,7 +6,7 @@ import { formatProblem, refuse } from "../../core/basics/problems";
 import { contractFromKubeconfig } from "../../core/cluster/kubeconfig";
 import { minorOf } from "../../core/spec/kubelet-releases";
 import { explained } from "../errors";
-import { loadContainerService } from "../peers";
+import { loadAzure } from "../peers";
 
 /** The user-assigned identity that the cluster's nodes pull images with. */
 export interface KubeletIdentity {
@@ -151,7 +151,7 @@ export interface AksCluster {
  * list its user credentials.
  */
 export function getAksCluster(args: GetAksClusterArgs, opts?: pulumi.InvokeOutputOptions): AksCluster {
-  const azure = loadContainerService();
+  const azure = loadAzure("containerservice", "getAksCluster");
   const label = "The cluster given to getAksCluster";
   const query = { resourceGroupName: args.resourceGroupName, resourceName: args.name };
   const cluster = azure.getManagedClusterOutput(query, opts);

@@ -64,17 +64,12 @@ export class BootstrapToken extends pulumi.ComponentResource {
     const label = `BootstrapToken "${name}"`;
     const { cluster, ...given } = args;
     const settings = pulumi.output(given).apply((known) => explained(label, () => parse(settingsSchema, known)));
+    const { rotation, rotateAfterDays, expireAfterDays, gracePeriodHours, flexAgent } = settings;
+    const inputs = { rotation, rotateAfterDays, expireAfterDays, gracePeriodHours, flexAgent };
+    const kubeconfig = kubeconfigOf(label, cluster);
     const objects = new Token(
       name,
-      {
-        stateVersion: TOKEN_STATE_VERSION,
-        kubeconfig: kubeconfigOf(label, cluster),
-        rotation: settings.rotation,
-        rotateAfterDays: settings.rotateAfterDays,
-        expireAfterDays: settings.expireAfterDays,
-        gracePeriodHours: settings.gracePeriodHours,
-        flexAgent: settings.flexAgent,
-      },
+      { ...inputs, kubeconfig, stateVersion: TOKEN_STATE_VERSION },
       { parent: this, dependsOn },
     );
     this.token = pulumi.secret(objects.token);

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { warningIf } from "../../core/basics/notices";
-import { formatProblem, refuse } from "../../core/basics/problems";
+import type { Notice } from "../../core/basics/notices";
+import { refuse } from "../../core/basics/problems";
 import type { FieldPath } from "../../core/basics/problems";
 import { isList, isRecord } from "../../core/basics/tree";
 import { counted } from "../../core/basics/words";
@@ -91,12 +93,10 @@ function wavesOf(names: readonly string[], { canary, budget }: Pace): string[][]
 }
 
 /** One line for all the hosts that get the same. */
-function sumUp(
-  impacts: readonly (readonly [name: string, impact: Impact | undefined])[],
-  { canary, budget }: Pace,
-): string[] {
+function sumUp(names: readonly string[], impacts: readonly (Impact | undefined)[], { canary, budget }: Pace): string[] {
   const groups = new Map<string, { impact: Impact; hosts: string[] }>();
-  for (const [name, impact] of impacts) {
+  for (const [index, name] of names.entries()) {
+    const impact = impacts[index];
     if (!impact) continue;
     const key = formatImpact(impact, "");
     groups.set(key, { impact, hosts: [...(groups.get(key)?.hosts ?? []), name] });
@@ -110,16 +110,13 @@ function sumUp(
 
 /** What holds for every host is said once, on the fleet. */
 function warnOnce(fleet: pulumi.Resource, members: readonly (Member & { readonly node: FlexNode })[]): void {
+  const has = (list: readonly Notice[], warning: Notice): boolean =>
+    list.some((each) => isDeepStrictEqual(each, warning));
   const lists = pulumi.all(members.map(({ warnings }) => warnings));
-  const shared = lists.apply((all) => {
-    const texts = all.map((list) => list.map(formatProblem));
-    return (all[0] ?? []).filter((warning) => texts.every((list) => list.includes(formatProblem(warning))));
-  });
+  const shared = lists.apply((all) => all[0]?.filter((warning) => all.every((list) => has(list, warning))) ?? []);
   warnOn(fleet, shared);
   for (const { node, warnings } of members) {
-    const own = pulumi
-      .all([warnings, shared])
-      .apply(([all, said]) => all.filter((each) => !said.map(formatProblem).includes(formatProblem(each))));
+    const own = pulumi.all([warnings, shared]).apply(([all, said]) => all.filter((each) => !has(said, each)));
     warnOn(node, own);
   }
 }
@@ -138,10 +135,8 @@ export class FlexFleet extends pulumi.ComponentResource {
     const hosts = explained(label, () => readHosts(given));
     const reachable = hosts.flatMap((host) => (host.unreachable ? [] : host.name));
     const { canary, maxUnavailable } = args;
-    const pace = paceOf(
-      explained(label, () => parse(policySchema, { canary, maxUnavailable })),
-      reachable.length,
-    );
+    const policy = explained(label, () => parse(policySchema, { canary, maxUnavailable }));
+    const pace = paceOf(policy, reachable.length);
     const former = formerIdentities(FLEET_TYPE, name, opts);
     const startedAt = new Date().toISOString();
 
@@ -151,9 +146,8 @@ export class FlexFleet extends pulumi.ComponentResource {
     const turns = new Scheduler();
     const members = hosts.map(({ name: key, field: _field, formerName, ...host }) => {
       let startTurn = (): void => undefined;
-      const turn = pulumi.runtime.isDryRun()
-        ? Promise.resolve()
-        : new Promise<void>((resolve) => (startTurn = resolve));
+      const turn = new Promise<void>((resolve) => (startTurn = resolve));
+      if (pulumi.runtime.isDryRun()) startTurn();
       const fleet = { name, size: reachable.length, parent: opts.parent, turn };
       const movedFrom = host.movedFrom ?? (formerName === undefined ? undefined : { fleet: name, name: formerName });
       const aliases = childAliases(former, `-${formerName ?? key}`);
@@ -161,11 +155,8 @@ export class FlexFleet extends pulumi.ComponentResource {
       const { member } = node;
       const finished = turns.run(pace, () => {
         startTurn();
-        const changedAt = resolveInputs(member.changedAt).then(
-          ({ value }) => value,
-          () => undefined,
-        );
-        return changedAt.then((time) => ({ hasChanged: typeof time === "string" && time >= startedAt }));
+        const changedAt = resolveInputs(member.changedAt).catch(() => undefined);
+        return changedAt.then((time) => ({ hasChanged: typeof time?.value === "string" && time.value >= startedAt }));
       });
       return { ...member, key, node, finished };
     });
@@ -178,17 +169,9 @@ export class FlexFleet extends pulumi.ComponentResource {
     const isReordered = !isList(given) && hosts.length > 1 && hosts.some((host) => /^(0|[1-9]\d*)$/.test(host.name));
     warnOn(this, pulumi.output(warningIf(isReordered, "host-order", ["hosts"], REORDERED)));
     warnOnce(this, members);
-    const impacts = pulumi.all(members.map(({ impact }) => impact));
-    showImpact(
-      this,
-      label,
-      impacts.apply((all) =>
-        sumUp(
-          members.map(({ key }, index) => [key, all[index]]),
-          pace,
-        ),
-      ),
-    );
+    const names = members.map(({ key }) => key);
+    const lines = pulumi.all(members.map(({ impact }) => impact)).apply((impacts) => sumUp(names, impacts, pace));
+    showImpact(this, label, lines);
     this.nodes = Object.fromEntries(members.map(({ key, node }) => [key, node]));
     this.waves = wavesOf(reachable, pace);
     this.registerOutputs();

@@ -54,18 +54,8 @@ export class FlexNode extends pulumi.ComponentResource {
 
   constructor(name: string, args: FlexNodeArgs, given: pulumi.ComponentResourceOptions = {}) {
     const label = `FlexNode "${name}"`;
-    const {
-      config,
-      cluster,
-      fleet,
-      connection: rawConnection,
-      nodeName,
-      labels,
-      taints,
-      movedFrom,
-      unreachable = false,
-      ...rest
-    } = args;
+    const { config, cluster, fleet, connection: rawConnection, movedFrom, unreachable = false, ...own } = args;
+    const { nodeName, labels, taints, ...rest } = own;
     // The engine orders only resources that do something, so the files take over the dependencies.
     const { dependsOn, ...opts } = explained(label, () =>
       withMove(given, movedFrom, fleet ? fleet.parent : given.parent),
@@ -91,15 +81,11 @@ export class FlexNode extends pulumi.ComponentResource {
         checkHost(actual.spec, known.agent, hasCluster);
         return hostState(actual, hasCluster, known.restart);
       },
-      settingsOf: (own, masked) =>
-        config.compiled.then(({ compilation }) => hostSettings(own, compilation ?? own, masked)),
+      settingsOf: (host, masked) =>
+        config.compiled.then(({ compilation }) => hostSettings(host, compilation ?? host, masked)),
     });
-    const agent = parsed.actual.apply(({ agent: known }) =>
-      evenIfUnknown(
-        compiled,
-        ({ actual }) => known && agentOf(known, fieldAt(actual.spec, "provisioner", "arc") !== undefined),
-      ),
-    );
+    const usesArc = evenIfUnknown(compiled, ({ actual }) => fieldAt(actual.spec, "provisioner", "arc") !== undefined);
+    const agent = parsed.actual.apply((known) => usesArc.apply((arc) => known.agent && agentOf(known.agent, arc)));
     const onDelete = describeRemoval(args);
 
     const files = new Files(
@@ -117,7 +103,9 @@ export class FlexNode extends pulumi.ComponentResource {
     );
 
     const warnings = parsed.apply(({ actual: known }) =>
-      Promise.all([compiled, config.compiled]).then(([own, shared]) => hostWarnings(own, shared, args, known.restart)),
+      Promise.all([compiled, config.compiled]).then(([host, shared]) =>
+        hostWarnings(host, shared, args, known.restart),
+      ),
     );
     const impact = impactOn(files, common);
     this.member = { warnings, impact, onDelete, changedAt: files.changedAt };
@@ -125,11 +113,8 @@ export class FlexNode extends pulumi.ComponentResource {
     Object.defineProperty(this, "member", { enumerable: false });
     if (!fleet) {
       warnOn(this, warnings);
-      showImpact(
-        this,
-        label,
-        impact.apply((known) => (known ? [formatImpact(known, "on the host")] : [])),
-      );
+      const lines = impact.apply((known) => (known ? [formatImpact(known, "on the host")] : []));
+      showImpact(this, label, lines);
     }
 
     this.configDigest = onceKnown(compiled, ({ actual }) => configDigest(actual.plan, actual.spec.contract));
@@ -139,10 +124,8 @@ export class FlexNode extends pulumi.ComponentResource {
       connection.apply((known) => files.knownKeys.apply((keys) => keys?.[addressOf(known)])),
     );
     this.#commandConnection = () =>
-      pulumi.secret(
-        files.knownKeys.apply((keys) =>
-          connection.apply((known) => explained(label, () => commandConnection(known, keys))),
-        ),
+      files.knownKeys.apply((keys) =>
+        connection.apply((known) => explained(label, () => commandConnection(known, keys))),
       );
     // The files hold the outputs already, and storing them here would write the state once more for each host.
     this.registerOutputs();
@@ -153,6 +136,6 @@ export class FlexNode extends pulumi.ComponentResource {
    * the host has its config, and is a secret. A folder has none, and neither has `transport: "openssh"`.
    */
   get connection(): pulumi.Output<CommandConnection> {
-    return this.#commandConnection();
+    return pulumi.secret(this.#commandConnection());
   }
 }

@@ -8,7 +8,7 @@ import { isLabelValue } from "../../core/spec/labels";
 import type { ClusterFacts } from "../cluster/aks-cluster";
 import { evenIfUnknown } from "../config/node-config";
 import { explained } from "../errors";
-import { loadNetwork } from "../peers";
+import { loadAzure } from "../peers";
 import { isSameName, parseSubnetId } from "./azure";
 import type { Subnet } from "./azure";
 import type { NodePoolArgs } from "./node-pool-args";
@@ -205,7 +205,7 @@ export function membershipOf(cluster: ClusterFacts, pool: Placement, traits: Tra
 
 function vnetGuidOf({ vnetResourceGroup, vnetName }: Subnet, parent: pulumi.Resource): Promise<string> {
   const query = { resourceGroupName: vnetResourceGroup, virtualNetworkName: vnetName };
-  return loadNetwork()
+  return loadAzure("network")
     .getVirtualNetwork(query, { parent })
     .then(({ resourceGuid }) => resourceGuid);
 }

@@ -7,7 +7,7 @@ import type { ClusterAccess } from "../cluster/access";
 import type { AksCluster } from "../cluster/aks-cluster";
 import { evenIfUnknown, onceKnown } from "../config/node-config";
 import { showImpact, warnOn } from "../errors";
-import { loadCompute } from "../peers";
+import { loadAzure } from "../peers";
 import { bootTagOf, impactOfCustomData, nodeTemplate } from "./tags";
 import { joinCluster } from "./membership";
 import { readLive } from "./azure";
@@ -71,7 +71,7 @@ export class NodePool extends pulumi.ComponentResource {
   constructor(name: string, args: NodePoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("aks-bootstrap:index:NodePool", name, {}, opts);
     const label = `NodePool "${name}"`;
-    const azure = loadCompute();
+    const azure = loadAzure("compute");
     const { config, resourceGroupName, vmSize, subnetId, adminUsername = "azureuser" } = args;
     const vmScaleSetName = args.name ?? name;
     const cluster = aksFactsOf(args.cluster);

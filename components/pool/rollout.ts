@@ -10,6 +10,7 @@ import { instanceState } from "../../core/node/from-spec";
 import type { NodeState } from "../../core/node/state";
 import { formatImpact } from "../../core/preview/impact";
 import { policySchema } from "../../core/rollout/policy";
+import type { PolicyInput } from "../../core/rollout/policy";
 import { fields, url } from "../../core/spec/fields";
 import { endpointOf, imageName, POOL_STATE_VERSION, requireSendable } from "../../providers/pool/state";
 import { evenIfUnknown } from "../config/node-config";
@@ -18,11 +19,10 @@ import { Instances } from "../dynamic-resource";
 import { explained, showImpact, warnOn } from "../errors";
 import { resolveInputs, whenKnown } from "../inputs";
 import type { Fields } from "../inputs";
-import { loadAuthorization } from "../peers";
+import { loadAzure } from "../peers";
 import { commonInputs, impactOn, parseArgs, secretInParts } from "../rollout-inputs";
 import { imageReference } from "./image";
 import type { NodePoolArgs } from "./node-pool-args";
-import type { PolicyInput } from "../../core/rollout/policy";
 
 const ownSchema = fields({
   /**
@@ -39,6 +39,7 @@ const ownSchema = fields({
 });
 
 const rolloutSchema = policySchema.extend(ownSchema.shape);
+type Settings = z.output<typeof rolloutSchema>;
 
 /** How a change reaches a pool's running instances. */
 export type RolloutArgs = Fields<PolicyInput> & Fields<z.input<typeof ownSchema>>;
@@ -52,7 +53,7 @@ interface Pool {
 }
 
 /** A rollout whose arguments have been given to Pulumi, and that lacks only its scale set. */
-export interface PreparedRollout {
+interface Prepared {
   /** Fails if the rollout is invalid, so that the model does not change for a rollout that could not follow. */
   readonly isValid: pulumi.Output<unknown>;
   follow(scaleSet: VirtualMachineScaleSet): Instances;
@@ -67,7 +68,7 @@ function imageOf({ image, scaleSet }: NodePoolArgs): pulumi.Output<string> {
     .apply((known) => imageName({ ...known.own, ...known.override }));
 }
 
-function nodeOf({ actual }: Compilation, rollout: z.output<typeof rolloutSchema>, hasCluster: boolean): NodeState {
+function nodeOf({ actual }: Compilation, rollout: Settings, hasCluster: boolean): NodeState {
   const node = instanceState(actual, hasCluster);
   if (rollout.reimage && !hasCluster) refuse("needs cluster, to drain each instance first", ["rollout", "reimage"]);
   if (hasCluster && node.nodeName !== undefined)
@@ -88,32 +89,23 @@ function warningsWithoutCluster({ actual }: Compilation, { drain }: RolloutArgs)
   ];
 }
 
-export function prepareRollout(
-  { name, label, args: pool, compiled, parent }: Pool,
-  given: RolloutArgs,
-): PreparedRollout {
+export function prepareRollout({ name, label, args: pool, compiled, parent }: Pool, given: RolloutArgs): Prepared {
   const { cluster } = pool;
   const args = whenKnown(resolveInputs(given), (known) =>
     explained(label, () => under(["rollout"], () => parseArgs(rolloutSchema, known))),
   );
-  const common = commonInputs({
-    label,
-    compiled,
-    args,
-    cluster,
-    nodeOf: (each, known) => nodeOf(each, known, cluster !== undefined),
-  });
-  if (!cluster)
-    warnOn(
-      parent,
-      evenIfUnknown(compiled, (compilation) => warningsWithoutCluster(compilation, given)),
-    );
+  const stateOf = (each: Compilation, known: Settings): NodeState => nodeOf(each, known, cluster !== undefined);
+  const common = commonInputs({ label, compiled, args, cluster, nodeOf: stateOf });
+  const warnings = evenIfUnknown(compiled, (compilation) =>
+    cluster ? [] : warningsWithoutCluster(compilation, given),
+  );
+  warnOn(parent, warnings);
 
   const follow = (scaleSet: VirtualMachineScaleSet): Instances => {
     // The token is requested only after the model has changed, so that it stays valid for as much of the rollout as
     // possible. The update gets another than its preview, which a saved plan must not hold it to.
     const access = pulumi.all([scaleSet.id, args.actual.endpoint]).apply(([_id, endpoint]) =>
-      loadAuthorization()
+      loadAzure("authorization")
         .getClientToken({}, { parent })
         .then(({ token }) =>
           secretInParts({

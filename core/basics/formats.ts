@@ -44,6 +44,10 @@ export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
 
+export function withArguments(args: readonly string[], script: string): string {
+  return `set -- ${args.map(shellQuote).join(" ")}\n${script}`;
+}
+
 /** Splits a URL so that a name can be added to its path. The base has no final `/`, and the query keeps its `?`. */
 export function splitQuery(url: string): { base: string; query: string | undefined } {
   const [, base = "", query] = /^([^?]*?)\/*(\?.*)?$/.exec(url) ?? [];

@@ -1,3 +1,4 @@
+import { messageOf } from "./problems";
 import type { FieldPath, Problem } from "./problems";
 
 /** Anything that people are told besides an error, from any layer. */
@@ -26,6 +27,11 @@ export function warning(code: string, path: FieldPath, message: string): Notice 
 
 export function warningIf(condition: unknown, code: string, path: FieldPath, message: string): Notice[] {
   return condition ? [warning(code, path, message)] : [];
+}
+
+/** A refresh has only the stored kubeconfig. If that has expired, failing would block the update that stores a new one. */
+export function notChecked(what: string, error: unknown): Notice {
+  return warning("not-checked", [], `${what} could not be checked, so the next update does that. ${messageOf(error)}`);
 }
 
 /** For problems that do not stop what is being done. */

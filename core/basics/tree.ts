@@ -26,6 +26,10 @@ export function mapTree(
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
+export function keysOf<Key extends string>(table: Readonly<Record<Key, unknown>>): Key[] {
+  return Object.keys(table).filter((key): key is Key => key in table);
+}
+
 export function sortKeys<T>(record: Readonly<Record<string, T>>): Record<string, T> {
   return Object.fromEntries(Object.entries(record).sort(([a], [b]) => compareText(a, b)));
 }

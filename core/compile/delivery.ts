@@ -1,6 +1,6 @@
 // One compiled spec gives a slightly different plan for each way of delivering it.
 import { SETUP_ANNOUNCE } from "../../applier/text";
-import { shellQuote, splitQuery } from "../basics/formats";
+import { splitQuery, withArguments } from "../basics/formats";
 import { UNITS } from "../basics/node-paths";
 import { throwIfAny } from "../basics/problems";
 import type { Problem } from "../basics/problems";
@@ -60,7 +60,7 @@ function announceScript({ spec, plan }: CompiledSpec): string | undefined {
   if (!contract || provisioner?.kind === "flex") return undefined;
   const certificates = contract.kubeletFlags["cert-dir"] ?? "/var/lib/kubelet/pki";
   const args = [contract.apiServer, configDigest(plan, contract), certificates, nodeNameOf(spec) ?? ""];
-  return `set -- ${args.map(shellQuote).join(" ")}\n${SETUP_ANNOUNCE}`;
+  return withArguments(args, SETUP_ANNOUNCE);
 }
 
 /** For custom data: one distro's hotfix, by its delivery. */

@@ -1,6 +1,6 @@
 // Our own scripts, which follow a change to the files of a folder that some program has to read.
 import { SETUP_ANY_TRUST_STORE, SETUP_MODULES, SETUP_REGISTRIES, SETUP_SYSCTL } from "../../applier/text";
-import { shellQuote } from "../basics/formats";
+import { withArguments } from "../basics/formats";
 import { warning } from "../basics/notices";
 import type { Notice } from "../basics/notices";
 import type { FieldPath } from "../basics/problems";
@@ -28,7 +28,7 @@ interface KnownFolder {
 
 /** The script gets the files as its arguments, whether or not they exist. */
 function withFiles(script: string): KnownFolder["script"] {
-  return (paths) => `set -- ${paths.map(shellQuote).join(" ")}\n${script}`;
+  return (paths) => withArguments(paths, script);
 }
 
 const CA_ACTION = ["update the trust store", "updates the trust store"] as const;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { gunzip, gzip } from "../basics/bytes";
 import { MAX_BOOT_SCRIPT_BYTES } from "../basics/limits";
 import { dependentUnits, NODE_PATHS, UNITS } from "../basics/node-paths";
-import { toLines } from "../basics/formats";
+import { parseJson, toLines } from "../basics/formats";
 import { isMarked } from "../basics/marks";
 import { readIgnition } from "../input/user-data";
 import type { Spec } from "../spec/schema";
@@ -94,13 +94,7 @@ function readDataUrl({ source }: z.output<typeof sourceSchema>): Buffer {
 }
 
 export function unwrapIgnition(data: Buffer): Unwrapped | undefined {
-  let config: unknown;
-  try {
-    config = JSON.parse(data.toString());
-  } catch {
-    return undefined;
-  }
-  const ours = oursSchema.safeParse(config).data;
+  const ours = oursSchema.safeParse(parseJson(data.toString())).data;
   const file = ours?.storage.files.find(({ path }) => path === SCRIPT_PATH);
   const [merged] = ours?.ignition.config?.merge ?? [];
   return (

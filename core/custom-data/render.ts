@@ -54,13 +54,8 @@ export function formatOf({ distro }: Spec): Unpacked["format"] {
 
 /** Changes when the wrapping around the applier and the plan does, for this spec or by a new release. */
 export function envelopeDigest(spec: Spec): string {
-  return sha256(
-    wrap(renderBootScript("", spec.provisioner?.kind === "aks", ""), {
-      ...spec,
-      cloudConfig: undefined,
-      ignition: undefined,
-    }),
-  ).slice(0, 12);
+  const script = renderBootScript("", spec.provisioner?.kind === "aks", "");
+  return sha256(wrap(script, { ...spec, cloudConfig: undefined, ignition: undefined })).slice(0, 12);
 }
 
 function wrap(script: BootScript, spec: Spec): Buffer {

@@ -7,9 +7,9 @@ import type { AksDistro } from "../basics/distros";
 import { toJson, toLines } from "../basics/formats";
 import { unlessRefused } from "../basics/problems";
 import { readText } from "../input/read";
-import type { DeltaFile, PlanFile } from "../plan/plan";
+import type { PlanFile } from "../plan/plan";
 import type { Change } from "./changes";
-import { applySteps, findSteps, MAX_CHANGED_LINES, splitLines } from "./delta";
+import { applySteps, findSteps, MAX_CHANGED_LINES } from "./delta";
 import type { HotfixPackage } from "./package";
 
 /** A package's record of the lines that it removes: for each text file, a delta from the fixed file back to the image's. */
@@ -56,31 +56,6 @@ function restoreImageFile(record: RemovedLines, fixed: Buffer, imageDigest: stri
 
 const CONTEXT_LINES = 2;
 
-/** Starts a line whose text is not known. No text file holds a NUL, so such a line never matches one of the payload's. */
-const UNKNOWN_LINE_START = "\0";
-
-/** The image's file as far as a delta tells it, or nothing if the delta does not lead to `fixed`. */
-function outlineImageFile({ steps, before }: DeltaFile, fixed: Buffer): Buffer | undefined {
-  const rest = splitLines(fixed);
-  const [outline, kept]: [string[], string[]] = [[], []];
-  for (const { start, count, text } of steps) {
-    if (start < outline.length || start - kept.length > MAX_CHANGED_LINES || count > rest.length) return undefined;
-    while (outline.length < start)
-      outline.push(`${UNKNOWN_LINE_START}(line ${outline.length + 1} of the image's file)\n`);
-    for (const line of rest.splice(0, count)) {
-      outline.push(line);
-      kept.push(line);
-    }
-    if (rest.splice(0, splitLines(text).length).join("") !== text.toString("latin1")) return undefined;
-  }
-  if (rest.length > 0) return undefined;
-  // A delta does not say how long the old file was, so it may have dropped lines from the end.
-  const isComplete = sha256(Buffer.from(kept.join(""), "latin1")) === before || kept.at(-1)?.endsWith("\n") === false;
-  if (!isComplete)
-    outline.push(`${UNKNOWN_LINE_START}(any lines of the image's file from line ${outline.length + 1} on)\n`);
-  return Buffer.from(outline.join(""), "latin1");
-}
-
 function toHunks(old: Buffer, fixed: Buffer): string | undefined {
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_CHANGED_LINES };
   const hunks = structuredPatch("", "", old.toString(), fixed.toString(), "", "", options)?.hunks;
@@ -88,7 +63,7 @@ function toHunks(old: Buffer, fixed: Buffer): string | undefined {
     toLines(
       `@@ -${oldLines === 0 ? 0 : oldStart},${oldLines} +${newStart},${newLines} @@`,
       // The library adds "\ No newline at end of file", which is no line of either file.
-      ...lines.filter((line) => !line.startsWith("\\")).map((line) => line.replace(UNKNOWN_LINE_START, "")),
+      ...lines.filter((line) => !line.startsWith("\\")),
     ),
   );
   return texts?.join("");
@@ -105,9 +80,8 @@ export function findChangedLines(
   const changed = new Map<string, string>();
   for (const { path, content } of files) {
     const delta = deltas.find((file) => file.path === path);
-    if (!delta?.before || !("steps" in delta) || !isText(content)) continue;
-    const outline = outlineImageFile(delta, content);
-    const hunks = outline && toHunks(restoreImageFile(record, content, delta.before) ?? outline, content);
+    const old = delta?.before && restoreImageFile(record, content, delta.before);
+    const hunks = old ? toHunks(old, content) : undefined;
     if (hunks !== undefined) changed.set(path, hunks);
   }
   return changed;

@@ -6,7 +6,7 @@ import type { DeltaStep, PlanFile, StreamFile } from "../plan/plan";
 export const MAX_CHANGED_LINES: number = 5000;
 
 /** As bash's `mapfile` splits: each line keeps its newline, and the last may have none. */
-export function splitLines(content: Buffer): string[] {
+function splitLines(content: Buffer): string[] {
   return content.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { MAX_FILE_BYTES, MIB } from "../basics/limits";
 import { messageOf, SpecError } from "../basics/problems";
-import { legacyHookDecode } from "./encoding";
+import { decodeText } from "./encoding";
 
 const STANDARD_INPUT = 0;
 const CHUNK_BYTES = 64 * 1024;
@@ -35,11 +35,6 @@ export function readBytes(file: string, maxBytes: number = MAX_FILE_BYTES): Buff
     if (descriptor !== STANDARD_INPUT) closeSync(descriptor);
   }
   return bytes.length > maxBytes ? refuseFile(file, `is larger than the limit of ${maxBytes / MIB} MiB`) : bytes;
-}
-
-/** Reads UTF-8, or UTF-16 with a byte-order mark. Other bytes become U+FFFD, which YamlDocument refuses. */
-export function decodeText(bytes: Buffer): string {
-  return legacyHookDecode(bytes);
 }
 
 export function readText(file: string): string {

@@ -5,10 +5,16 @@ import { gunzip, sha256 } from "../basics/bytes";
 import { MAX_FILE_BYTES } from "../basics/limits";
 import { memoiseFor } from "../basics/memoise";
 import { actionsOnLeaving } from "../plan/actions";
-import { ACTION_KINDS, FILE_KINDS, UNIT_STATES } from "../plan/plan";
+import {
+  actionSchema,
+  FILE_KINDS,
+  hotfixOptionsSchema,
+  requirementSchema,
+  sectionSchema,
+  unitSchema,
+} from "../plan/plan";
 import { encodeOwner } from "../plan/stream";
 
-const texts = z.array(z.string()).readonly();
 /** A short digest of each setting, by its name in the spec. */
 export const digestsSchema: z.ZodRecord<z.ZodString, z.ZodString> = z.record(z.string(), z.string());
 
@@ -30,60 +36,23 @@ const fileSchema = z.object({
   ]),
 });
 
-const sectionSchema = z.object({
-  distros: texts,
-  base: z.string().optional(),
-  patch: z.string().optional(),
-  digest: z.string().optional(),
-  files: z.array(fileSchema),
-});
-
-const downloadSchema = z.object({
-  url: z.string(),
-  query: z.string().optional(),
-  proxy: z.string().optional(),
-  noProxy: texts,
-  timeoutSeconds: z.number(),
-  follow: z.boolean(),
-});
-
-/** A `setup` action has no script here, because the release that applies it brings its own. */
-const actionSchema = z.object({
-  kind: z.enum(ACTION_KINDS),
-  subject: z.string(),
-  script: z.string().optional(),
-  isOptional: z.boolean().optional(),
-  isQuiet: z.boolean().optional(),
-  paths: texts.optional(),
-});
-
 export const nodeStateSchema = z.object({
   files: z.array(fileSchema),
-  units: z.array(z.object({ name: z.string(), state: z.enum(UNIT_STATES) })).readonly(),
+  units: z.array(unitSchema).readonly(),
+  /** A `setup` action has no script here, because the release that applies it brings its own. */
   actions: z.array(actionSchema).readonly(),
-  requirements: z
-    .array(
-      z.union([
-        z.object({ kind: z.literal("service"), unit: z.string() }),
-        z.object({ kind: z.literal("kubelet"), paths: texts }),
-      ]),
-    )
-    .readonly(),
-  hotfix: z
-    .object({
-      imageVersion: z.string().optional(),
-      customImage: z.boolean(),
-      required: z.boolean(),
-      download: downloadSchema.optional(),
-      sections: z.array(sectionSchema),
-    })
+  requirements: z.array(requirementSchema).readonly(),
+  hotfix: hotfixOptionsSchema
+    .extend({ sections: z.array(sectionSchema.extend({ files: z.array(fileSchema) })) })
     .optional(),
   /** Absent without a contract. */
   provisioner: z.enum(["aks", "custom", "flex"]).optional(),
   /** Without it, the Node has the machine's name. */
   nodeName: z.string().optional(),
   /** The Node's labels and taints. Absent without a contract. */
-  registration: z.object({ labels: z.record(z.string(), z.string()), taints: texts }).optional(),
+  registration: z
+    .object({ labels: z.record(z.string(), z.string()), taints: z.array(z.string()).readonly() })
+    .optional(),
   /** What only a new machine can bring: the `parts` that an instance records, and the `fields` behind them. */
   firstBoot: z.object({ parts: digestsSchema, fields: digestsSchema }).optional(),
   /** What only a new join can bring to a flex worker. */

@@ -19,13 +19,12 @@ export const PARTS = [
 export type Part = (typeof PARTS)[number];
 
 export function link(parts: readonly Part[]): string {
-  return APPLIER_PIECES.flatMap(({ needs, text }) => (needs.every((part) => parts.includes(part)) ? text : [])).join(
-    "",
-  );
+  const pieces = APPLIER_PIECES.filter(({ needs }) => needs.every((part) => parts.includes(part)));
+  return pieces.map(({ text }) => text).join("");
 }
 
-/** The parts that a first boot with this plan can reach. What it will download is not known, and may be any file. */
-export function partsForBoot(plan: Plan): Part[] {
+/** Only the parts that a first boot with this plan can reach. What it will download is not known, and may be any file. */
+export function bootApplier(plan: Plan): string {
   const files = allFiles(plan);
   const downloads = plan.hotfix?.download !== undefined;
   const isNeeded: Record<Part, boolean> = {
@@ -38,9 +37,5 @@ export function partsForBoot(plan: Plan): Part[] {
     disabling: plan.units.some(({ state }) => ["disable", "mask", "unmask"].includes(state)),
     controller: plan.controller !== undefined,
   };
-  return PARTS.filter((part) => isNeeded[part]);
-}
-
-export function bootApplier(plan: Plan): string {
-  return link(partsForBoot(plan));
+  return link(PARTS.filter((part) => isNeeded[part]));
 }

@@ -1,4 +1,7 @@
 // A plan: what the applier is given. docs/formats.md describes its stream.
+import { z } from "zod";
+
+const texts = z.array(z.string()).readonly();
 
 /** Copy `count` lines of the old file, from line `start` (counted from 0), and then add `text`. */
 export interface DeltaStep {
@@ -32,38 +35,41 @@ export interface DeltaFile extends Omit<PlanFile, "content"> {
 
 export type StreamFile = PlanFile | DeltaFile;
 
-/** The files of one hotfix, and the nodes that it fits. The node takes the first section that does. */
-export interface Section<File extends StreamFile = StreamFile> {
-  readonly distros: readonly string[];
+/** The nodes that a hotfix fits. The node takes the first section that does. */
+export const sectionSchema = z.object({
+  distros: texts,
   /** The image's `YYYYMM.DD`; without one, any image fits. */
-  readonly base?: string;
+  base: z.string().optional(),
   /** The hotfix's patch number; only an image below it fits. */
-  readonly patch?: string;
+  patch: z.string().optional(),
   /** The digest of a hosted stream, which the node downloads instead of `files`. */
-  readonly digest?: string;
-  readonly files: readonly File[];
-}
+  digest: z.string().optional(),
+});
+
+export type Section<File = StreamFile> = z.output<typeof sectionSchema> & { readonly files: readonly File[] };
 
 /** Where a node gets a hosted hotfix from. */
-export interface Download {
+const downloadSchema = z.object({
   /** The channel's folder. */
-  readonly url: string;
+  url: z.string(),
   /** With its `?`. It may be a signature. */
-  readonly query?: string;
-  readonly proxy?: string;
-  readonly noProxy: readonly string[];
-  readonly timeoutSeconds: number;
+  query: z.string().optional(),
+  proxy: z.string().optional(),
+  noProxy: texts,
+  timeoutSeconds: z.number(),
   /** Whether the channel's index decides, rather than the plan's own sections. */
-  readonly follow: boolean;
-}
+  follow: z.boolean(),
+});
 
-export interface HotfixOptions {
+export type Download = z.output<typeof downloadSchema>;
+
+export const hotfixOptionsSchema = z.object({
   /** Counts only when the node does not report its own. */
-  readonly imageVersion?: string;
-  readonly customImage: boolean;
-  readonly required: boolean;
-  readonly download?: Download;
-}
+  imageVersion: z.string().optional(),
+  customImage: z.boolean(),
+  required: z.boolean(),
+  download: downloadSchema.optional(),
+});
 
 /**
  * `enable` also starts a unit, and `disable` and `mask` stop it. `enable-in-background` is for kubelet, which may
@@ -71,10 +77,8 @@ export interface HotfixOptions {
  */
 export const UNIT_STATES = ["enable", "enable-in-background", "disable", "mask", "unmask"] as const;
 
-export interface PlanUnit {
-  readonly name: string;
-  readonly state: (typeof UNIT_STATES)[number];
-}
+export const unitSchema = z.object({ name: z.string(), state: z.enum(UNIT_STATES) });
+export type PlanUnit = z.output<typeof unitSchema>;
 
 /**
  * In the order in which they run. `setup` is a script of ours and `run` a user's. `try-restart` and `reload`
@@ -83,22 +87,28 @@ export interface PlanUnit {
 export const ACTION_KINDS = ["drain", "setup", "run", "restart", "try-restart", "reload", "reboot"] as const;
 
 /** Something that runs after a change, and runs again after a rollback. */
-export interface Action {
-  readonly kind: (typeof ACTION_KINDS)[number];
+export const actionSchema = z.object({
+  kind: z.enum(ACTION_KINDS),
   /** The unit, or else what the action is called in a report. */
-  readonly subject: string;
-  readonly script?: string;
+  subject: z.string(),
+  script: z.string().optional(),
   /** Whether a script that fails only warns. */
-  readonly isOptional?: boolean;
+  isOptional: z.boolean().optional(),
   /** Whether a `setup` script is to print nothing, because one of its files is secret. */
-  readonly isQuiet?: boolean;
+  isQuiet: z.boolean().optional(),
   /** The files whose change triggers the action. If absent, a change to any file does. */
-  readonly paths?: readonly string[];
-}
+  paths: texts.optional(),
+});
+
+export type Action = z.output<typeof actionSchema>;
 
 /** A missing service is refused, and a missing kubelet is a warning. */
-export type Requirement =
-  { readonly kind: "service"; readonly unit: string } | { readonly kind: "kubelet"; readonly paths: readonly string[] };
+export const requirementSchema = z.union([
+  z.object({ kind: z.literal("service"), unit: z.string() }),
+  z.object({ kind: z.literal("kubelet"), paths: texts }),
+]);
+
+export type Requirement = z.output<typeof requirementSchema>;
 
 /** What provisions the node once its files are in place. */
 export interface Controller {
@@ -140,7 +150,7 @@ export interface Plan<File extends StreamFile = StreamFile> {
   readonly actions: readonly Action[];
   readonly requirements: readonly Requirement[];
   readonly sections: readonly Section[];
-  readonly hotfix?: HotfixOptions;
+  readonly hotfix?: z.output<typeof hotfixOptionsSchema>;
   readonly controller?: Controller;
   readonly healthCheck?: HealthCheck;
   readonly owner?: Owner;

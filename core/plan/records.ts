@@ -1,86 +1,62 @@
 // All of a plan but its files and actions, as records of a name and a value. applier/common/plan.sh knows the same names.
 import { toLines } from "../basics/formats";
+import { keysOf } from "../basics/tree";
 import { requiredServicesOf, UNIT_STATES, unitsOf } from "./plan";
 import type { Download, Plan, Requirement } from "./plan";
-
-export const RECORD_NAMES = [
-  "image-version",
-  "custom-image",
-  "hotfix-required",
-  "url",
-  "query",
-  "curl-config",
-  "download-timeout",
-  "follow",
-  ...UNIT_STATES,
-  "required-service",
-  "kubelet-path",
-  "controller",
-  "launcher",
-  "check",
-  "check-timeout",
-  "lock-timeout",
-  "recovery-unit",
-  "hold",
-  "announce",
-  "booted-with",
-  "owner-id",
-  "owner-name",
-  "former-owner",
-  "release",
-] as const;
-
-export type RecordName = (typeof RECORD_NAMES)[number];
-export type PlanRecord = readonly [name: RecordName, value: string];
 
 /** The schema admits no quote or backslash in either. */
 function curlConfig({ proxy, noProxy }: Download): string | undefined {
   return proxy && toLines(`proxy="${proxy}"`, ...(noProxy.length > 0 ? [`noproxy="${noProxy.join(",")}"`] : []));
 }
 
+type Value = string | number | boolean | readonly string[] | undefined;
+
 /** A list gives a record for each item, and a switch gives one when it is on. */
+const RECORDS = {
+  "image-version": ({ hotfix }) => hotfix?.imageVersion,
+  "custom-image": ({ hotfix }) => hotfix?.customImage,
+  "hotfix-required": ({ hotfix }) => hotfix?.required,
+  url: ({ hotfix }) => hotfix?.download?.url,
+  query: ({ hotfix }) => hotfix?.download?.query,
+  "curl-config": ({ hotfix }) => hotfix?.download && curlConfig(hotfix.download),
+  "download-timeout": ({ hotfix }) => hotfix?.download?.timeoutSeconds,
+  follow: ({ hotfix }) => hotfix?.download?.follow,
+  enable: (plan) => unitsOf(plan, "enable"),
+  "enable-in-background": (plan) => unitsOf(plan, "enable-in-background"),
+  disable: (plan) => unitsOf(plan, "disable"),
+  mask: (plan) => unitsOf(plan, "mask"),
+  unmask: (plan) => unitsOf(plan, "unmask"),
+  "required-service": requiredServicesOf,
+  "kubelet-path": ({ requirements }) => requirements.flatMap((each) => (each.kind === "kubelet" ? each.paths : [])),
+  controller: ({ controller }) => controller?.unit,
+  launcher: ({ controller }) => controller?.viaLauncher,
+  check: ({ healthCheck }) => healthCheck?.command,
+  "check-timeout": ({ healthCheck }) => healthCheck?.timeoutSeconds,
+  "lock-timeout": (plan) => plan.lockTimeoutSeconds,
+  "recovery-unit": (plan) => plan.recoveryUnit,
+  hold: ({ hold }) => hold && `${hold.id} ${hold.seconds}`,
+  announce: (plan) => plan.announce,
+  "booted-with": (plan) => plan.bootedWith,
+  "owner-id": ({ owner }) => owner?.id,
+  "owner-name": ({ owner }) => owner?.name,
+  "former-owner": ({ owner }) => owner?.formerNames,
+  release: ({ owner }) => owner?.isLeaving,
+} satisfies Record<string, (plan: Plan) => Value>;
+
+export type RecordName = keyof typeof RECORDS;
+export type PlanRecord = readonly [name: RecordName, value: string];
+
+export const RECORD_NAMES: readonly RecordName[] = keysOf(RECORDS);
+
 export function toRecords(plan: Plan): PlanRecord[] {
-  const { hotfix, controller, healthCheck, owner, hold } = plan;
-  const download = hotfix?.download;
-  const values: Record<RecordName, string | number | boolean | readonly string[] | undefined> = {
-    "image-version": hotfix?.imageVersion,
-    "custom-image": hotfix?.customImage,
-    "hotfix-required": hotfix?.required,
-    url: download?.url,
-    query: download?.query,
-    "curl-config": download && curlConfig(download),
-    "download-timeout": download?.timeoutSeconds,
-    follow: download?.follow,
-    enable: unitsOf(plan, "enable"),
-    "enable-in-background": unitsOf(plan, "enable-in-background"),
-    disable: unitsOf(plan, "disable"),
-    mask: unitsOf(plan, "mask"),
-    unmask: unitsOf(plan, "unmask"),
-    "required-service": requiredServicesOf(plan),
-    "kubelet-path": plan.requirements.flatMap((requirement) =>
-      requirement.kind === "kubelet" ? requirement.paths : [],
-    ),
-    controller: controller?.unit,
-    launcher: controller?.viaLauncher,
-    check: healthCheck?.command,
-    "check-timeout": healthCheck?.timeoutSeconds,
-    "lock-timeout": plan.lockTimeoutSeconds,
-    "recovery-unit": plan.recoveryUnit,
-    hold: hold && `${hold.id} ${hold.seconds}`,
-    announce: plan.announce,
-    "booted-with": plan.bootedWith,
-    "owner-id": owner?.id,
-    "owner-name": owner?.name,
-    "former-owner": owner?.formerNames,
-    release: owner?.isLeaving,
-  };
   return RECORD_NAMES.flatMap((name) =>
-    [values[name]]
+    [RECORDS[name](plan)]
       .flat()
       .flatMap((value): PlanRecord[] => (value ? [[name, value === true ? "1" : String(value)]] : [])),
   );
 }
 
+/** Reads what a node is to have, and skips the records that only steer one run of the applier. */
 export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" | "sections" | "actions"> {
   const all = (name: RecordName): string[] => records.flatMap((record) => (record[0] === name ? record[1] : []));
   const one = (name: RecordName): string | undefined => all(name)[0];
@@ -108,16 +84,5 @@ export function fromRecords(records: readonly PlanRecord[]): Omit<Plan, "files" 
     },
     controller: when("controller", (unit) => ({ unit, viaLauncher: has("launcher") })),
     healthCheck: when("check", (command) => ({ command, timeoutSeconds: Number(one("check-timeout")) })),
-    owner: when("owner-id", (id) => ({
-      id,
-      name: one("owner-name") ?? id,
-      formerNames: all("former-owner"),
-      isLeaving: has("release"),
-    })),
-    lockTimeoutSeconds: when("lock-timeout", Number),
-    recoveryUnit: one("recovery-unit"),
-    hold: when("hold", (value) => ({ id: value.replace(/ .*/, ""), seconds: Number(value.replace(/.* /, "")) })),
-    announce: one("announce"),
-    bootedWith: one("booted-with"),
   };
 }

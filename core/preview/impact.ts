@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { isMarked, showMarks } from "../basics/marks";
+import { keysOf } from "../basics/tree";
 import { counted, inWords } from "../basics/words";
 import { changedParts } from "../compile/first-boot";
 import { setupDoes } from "../compile/setups";
@@ -37,7 +38,7 @@ const VERBS = {
 
 export type EffectKind = keyof typeof VERBS;
 
-const KINDS = Object.keys(VERBS).filter((kind): kind is EffectKind => kind in VERBS);
+const KINDS = keysOf(VERBS);
 
 const effectSchema = z.object({
   kind: z.literal(KINDS),

@@ -33,9 +33,6 @@ export async function inspectInstance(transport: Transport, plan: Plan): Promise
   const fact = (name: string): string | undefined => new RegExp(`^#instance ${name}=(.*)$`, "m").exec(stdout)?.[1];
   const note = fact("booted-with");
   const contract = Buffer.from(fact("contract") ?? "", "base64").toString();
-  return {
-    dryRun,
-    bootedWith: note === undefined ? undefined : parseParts(note),
-    registration: readRegistration(contract),
-  };
+  const bootedWith = note === undefined ? undefined : parseParts(note);
+  return { dryRun, bootedWith, registration: readRegistration(contract) };
 }

@@ -1,4 +1,4 @@
-// A scale set in Azure, through an SDK that is an optional peer: its paging, polling and retries, and our errors.
+// A scale set in Azure, through a large SDK that loads on first use: its paging, polling and retries, and our errors.
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as arm from "@azure/arm-compute" with { "resolution-mode": "import" };
 import { z } from "zod";

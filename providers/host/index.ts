@@ -98,18 +98,13 @@ export function hostProvider(run: Run): Required<Provider> {
     const state = stateOf(inputs, old);
     if (old && !inputs.unreachable && !needsVisit(old, inputs)) {
       const files = inputs.node.files.filter(({ path }) => !old.postponed.includes(path));
-      return {
-        hasChanged: false,
-        state: { ...state, node: { ...inputs.node, files }, changed: old.changed, skipped: old.skipped },
-      };
+      const { changed, skipped } = old;
+      return { hasChanged: false, state: { ...state, node: { ...inputs.node, files }, changed, skipped } };
     }
 
     const previous = old?.node ?? EMPTY_NODE;
-    const meanwhile = {
-      ...state,
-      node: withRemnants(inputs.node, previous),
-      redact: [...new Set([...state.redact, ...(old?.redact ?? [])])],
-    };
+    const redact = [...new Set([...state.redact, ...(old?.redact ?? [])])];
+    const meanwhile = { ...state, node: withRemnants(inputs.node, previous), redact };
     if (inputs.unreachable)
       return { hasChanged: false, state: { ...meanwhile, skipped: ["everything: the host is marked unreachable"] } };
     return withRollout(id, meanwhile, UNREACHABLE_ADVICE, async (rollout, notify) => {
@@ -122,10 +117,8 @@ export function hostProvider(run: Run): Required<Provider> {
       notices.filter(({ level }) => level === "warning").forEach(notify);
       const results = { ...resultsOf(outcome), changedAt: hasChanged ? new Date().toISOString() : state.changedAt };
       if (old && hasOtherRoot(old, inputs)) results.skipped.unshift("the earlier root: its files were not given back");
-      return {
-        hasChanged,
-        state: { ...meanwhile, ...results, node: state.node, redact: state.redact, formerNames: [], postponed: [] },
-      };
+      const settled = { node: state.node, redact: state.redact, formerNames: [], postponed: [] };
+      return { hasChanged, state: { ...meanwhile, ...results, ...settled } };
     });
   }
 

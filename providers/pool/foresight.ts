@@ -19,11 +19,8 @@ export function keepsVisits(state: PoolState, inputs: PoolInputs): boolean {
   ]);
   // What an unfinished update has left is no part of what it asked for.
   const paths = new Set(inputs.node.files.map(({ path }) => path));
-  const asked = {
-    ...state.node,
-    files: state.node.files.filter(({ path }) => paths.has(path)),
-    units: inputs.node.units,
-  };
+  const files = state.node.files.filter(({ path }) => paths.has(path));
+  const asked = { ...state.node, files, units: inputs.node.units };
   return isDeepStrictEqual(was, is) && asksTheSame(asked, inputs.node);
 }
 
@@ -74,12 +71,8 @@ export function warningsOfUpdate(state: PoolState | undefined, inputs: PoolInput
   if (!inputs.reimage) {
     const missed = state ? inWords([...changedSince(state, inputs).keys()]) : "";
     const advice = "which only a reimage can bring. Set rollout.reimage, or replace them yourself.";
-    return warningIf(
-      missed,
-      "needs-reimage",
-      [],
-      `the running instances will not get the changed ${missed}, ${advice}`,
-    );
+    const message = `the running instances will not get the changed ${missed}, ${advice}`;
+    return warningIf(missed, "needs-reimage", [], message);
   }
   const causes = state && [...reimageCauses(state, inputs).keys()];
   const which = causes ? `lack the changed ${inWords(causes)}` : "booted with another image or first-boot config";

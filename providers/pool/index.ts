@@ -1,8 +1,9 @@
 // The provider of a pool's rollout. Only a create and an update send anything to an instance.
 import { randomUUID } from "node:crypto";
 import { isMarked } from "../../core/basics/marks";
-import { notice } from "../../core/basics/notices";
+import { notChecked, notice } from "../../core/basics/notices";
 import { messageOf } from "../../core/basics/problems";
+import { firstFew } from "../../core/basics/words";
 import { EMPTY_NODE, withRemnants } from "../../core/node/state";
 import { effect } from "../../core/preview/impact";
 import { ScaleSet } from "../../machines/azure/scale-set";
@@ -84,16 +85,11 @@ export function poolProvider(run: Run): Required<Provider> {
         throw partialFailure(`${messageOf(error)}\n\n${WAY_BACK}`, id, stored(rollout.status, true), news);
       });
       const behind = Object.entries(resultsOf(rollout.status, stale, false).behind).map((each) => each.join(": "));
-      const more =
-        behind.length > NAMES_SHOWN ? [`and ${behind.length - NAMES_SHOWN} more; see the output \`behind\``] : [];
-      if (behind.length > 0)
-        notify(
-          notice(
-            "warning",
-            "behind",
-            ["some instances are behind:", ...behind.slice(0, NAMES_SHOWN), ...more].join("\n  "),
-          ),
-        );
+      const lines = [
+        "some instances are behind:",
+        ...firstFew(behind, NAMES_SHOWN, "and # more; see the output `behind`"),
+      ];
+      if (behind.length > 0) notify(notice("warning", "behind", lines.join("\n  ")));
       return stored(rollout.status, false);
     });
   }
@@ -129,22 +125,10 @@ export function poolProvider(run: Run): Required<Provider> {
       const state = upgradePool(olds);
       return run.attend("Instances", state.owner, state.redact, async (notify) => {
         const api = await openApi(state.kubeconfig);
-        const status = await (api ? findDrifted(api, state.node, state) : Promise.resolve(state)).catch(
-          (error: unknown) => {
-            notify(
-              notice(
-                "warning",
-                "not-checked",
-                `its Nodes could not be checked, so the next update does that. ${messageOf(error)}`,
-              ),
-            );
-          },
-        );
-        const results = resultsOf(
-          status ?? { ...state, visited: {}, waiting: {} },
-          state.stale,
-          state.needsRetry || !status,
-        );
+        const found = api ? findDrifted(api, state.node, state) : Promise.resolve(state);
+        const status = await found.catch((error: unknown) => notify(notChecked("its Nodes", error)));
+        const unknown = { ...state, visited: {}, waiting: {} };
+        const results = resultsOf(status ?? unknown, state.stale, state.needsRetry || !status);
         return { id, props: { ...olds, ...results } };
       });
     },

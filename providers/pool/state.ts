@@ -8,6 +8,7 @@ import { applierInput } from "../../core/plan/invocation";
 import { encodePlan } from "../../core/plan/stream";
 import type { RolloutPolicy } from "../../core/rollout/policy";
 import { MAX_PACKED_CHARACTERS, packInput } from "../../machines/azure/command-format";
+import { poolStatusSchema } from "../../rollout/pool";
 import { rolloutInputsSchema, SECRET_INPUTS } from "../rollout-inputs";
 
 export { endpointOf } from "../../machines/azure/access";
@@ -26,9 +27,7 @@ export const poolInputsSchema = rolloutInputsSchema.extend({
 export const accessSchema = z.object({ endpoint: z.string(), token: z.string() });
 
 export const poolStateSchema = poolInputsSchema.extend({
-  visited: z.record(z.string(), z.object({ name: z.string(), lacking: z.array(z.string()).readonly() })).readonly(),
-  waiting: z.record(z.string(), z.string()).readonly(),
-  unchecked: z.array(z.string()).readonly(),
+  ...poolStatusSchema.shape,
   /** The parts of a first boot when the rollout was turned on. */
   firstParts: digestsSchema,
   /** The changed fields that only a reimage can bring, for as long as some instance may lack them. */

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { Api } from "../../cluster/api";
 import { TokenSeries } from "../../cluster/tokens";
 import { isMarked } from "../../core/basics/marks";
-import { notice } from "../../core/basics/notices";
+import { notChecked } from "../../core/basics/notices";
 import { messageOf } from "../../core/basics/problems";
 import { accessOf } from "../../core/cluster/kubeconfig";
 import { newToken } from "../../core/cluster/manifests";
@@ -61,11 +61,8 @@ function isDue({ createdAt }: TokenState, { rotateAfterDays, expireAfterDays }: 
 function stateOf(news: Properties, kept: TokenState | undefined): TokenState {
   const inputs = { ...inputsSchema.parse(news), owner: ownerSchema.parse(news.owner) };
   const { token = newToken(), createdAt = new Date().toISOString() } = kept ?? {};
-  const { expireAfterDays } = inputs;
-  const expiry =
-    expireAfterDays === undefined
-      ? undefined
-      : new Date(Date.parse(createdAt) + expireAfterDays * DAY_MS).toISOString();
+  const lifetime = inputs.expireAfterDays && inputs.expireAfterDays * DAY_MS;
+  const expiry = lifetime ? new Date(Date.parse(createdAt) + lifetime).toISOString() : undefined;
   return { ...inputs, token, tokenId: token.slice(0, 6), createdAt, expiry, hasDrifted: false };
 }
 
@@ -113,16 +110,12 @@ export function tokenProvider(run: Run): Required<Provider> {
       });
     },
 
-    /** A refresh has only the stored kubeconfig. If that has expired, failing would block the update that stores a new one. */
     read(id, olds) {
       const state = stateSchema.parse(olds);
       return run.attend("Token", state.owner, [state.token], async (notify) => {
         const isWhole = await seriesOf(id, state)
           .then((series) => series.isWhole(state.token, state.expiry))
-          .catch((error: unknown) => {
-            const message = `the bootstrap token ${state.tokenId} could not be checked, so the next update does that.`;
-            notify(notice("warning", "not-checked", `${message} ${messageOf(error)}`));
-          });
+          .catch((error: unknown) => notify(notChecked(`the bootstrap token ${state.tokenId}`, error)));
         return { id, props: { ...olds, hasDrifted: !isWhole } };
       });
     },

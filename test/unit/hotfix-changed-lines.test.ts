@@ -19,10 +19,6 @@ describe("a hotfix's changed lines", () => {
   const middle = ["@@ -11,5 +11,5 @@", " step_8", " step_9"];
   const added = ["+étape", " step_11", " step_12"];
   const withRecord = lines(...middle, "-step_10", ...added, "@@ -31,3 +31,2 @@", " step_28", " step_29", "-echo old");
-  const withoutRecord = lines(
-    ...[...middle, "-(line 13 of the image's file)", ...added],
-    ...["@@ -31,3 +31,2 @@", " step_28", " step_29", "-(any lines of the image's file from line 33 on)"],
-  );
   let built: string;
 
   before(async () => {
@@ -54,13 +50,8 @@ describe("a hotfix's changed lines", () => {
     assert.deepEqual(Object.keys(changedLines(built, { customImage: true })), [MAIN]);
   });
 
-  it("come from the delta for a package of release 0.1", () => {
-    assert.deepEqual(changedLines(join(FIXTURES, "formats/channel-v1")), {
-      [MAIN]: lines(
-        ...["@@ -31,3 +31,3 @@", " step_28", " step_29"],
-        ...["-(any lines of the image's file from line 33 on)", "+echo fixed"],
-      ),
-    });
+  it("are absent for a package of release 0.1, which has no record", () => {
+    assert.deepEqual(changedLines(join(FIXTURES, "formats/channel-v1")), {});
   });
 
   for (const [fault, edit] of Object.entries({
@@ -68,15 +59,14 @@ describe("a hotfix's changed lines", () => {
     "is too new": (text: string) => text.replace('"formatVersion": "1"', '"formatVersion": "2"'),
     "is cut short": (text: string) => text.slice(0, 40),
   })) {
-    it(`come from the delta when the record ${fault}`, () => {
-      assert.equal(changedLines(edited(RECORD, edit))[MAIN], withoutRecord);
+    it(`are absent when the record ${fault}`, () => {
+      assert.equal(changedLines(edited(RECORD, edit))[MAIN], undefined);
     });
   }
 
-  it("are absent when the payload or the delta was edited, and for a plain payload", () => {
+  it("are absent when the payload was edited, and for a plain payload", () => {
     const payload = payloadFile({ path: MAIN, permissions: "0744", content: "by hand\n" });
     assert.deepEqual(changedLines(payload), {});
     assert.deepEqual(changedLines(edited("rendered_nodecustomdata_ubuntu.yml", () => read(payload))), {});
-    assert.equal(changedLines(edited("ubuntu.delta", (text) => text.replace("tape", "tope")))[MAIN], undefined);
   });
 });
