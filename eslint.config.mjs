@@ -98,6 +98,12 @@ export default defineConfig(
     },
   },
   {
+    // The programs that earlier releases ran.
+    files: ["test/fixtures/**/*.js"],
+    languageOptions: { sourceType: "commonjs" },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
     // It loads optional peers on demand.
     files: ["components/peers.ts"],
     rules: {
@@ -120,7 +126,7 @@ export default defineConfig(
   },
   {
     // The Kubernetes client declares its objects as classes, but takes and serialises plain ones.
-    files: ["cluster/*.ts"],
+    files: ["cluster/*.ts", "rollout/*.ts"],
     rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
   },
   {

@@ -106,7 +106,7 @@ function readContract(value: unknown, warn: (warning: Notice) => void): Kubeconf
  * @throws SpecError when it has no such cluster
  */
 export function contractFromKubeconfig(text: string, options: KubeconfigOptions = {}): KubeconfigContract {
-  const { onWarning = (found) => console.warn(`warning: ${formatProblem(found)}`) } = options;
+  const { onWarning = (found: Notice): void => console.warn(`warning: ${formatProblem(found)}`) } = options;
   const document = kubeconfigDocument(text);
   return document.interpret((value) => readContract(value, (found) => onWarning(document.locate(found))));
 }

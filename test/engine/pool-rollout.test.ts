@@ -15,7 +15,8 @@ const PROGRAM = `
 const cluster = { kubeconfig: 'clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]\n' };
 
 describe("the arguments for a pool's rollout", () => {
-  const given = (changes, kind = DirectStack) => kind.create(PROGRAM, { pool: POOL, spec: { contract }, rollout: {}, ...changes });
+  const given = (changes, kind = DirectStack) =>
+    kind.create(PROGRAM, { pool: POOL, spec: { contract }, rollout: {}, ...changes });
 
   it("show in a preview as one resource, with a warning of what needs a cluster", async () => {
     const diff = await (await given({ rollout: { maxUnavailable: "10%", drain: {} } }, Stack)).preview();
@@ -55,6 +56,8 @@ describe("the arguments for a pool's rollout", () => {
     const repo = new Repo().fix(randomBytes(270_000).toString("base64"), "cse_config.sh");
     await repo.build();
     const spec = repo.spec({ delivery: "url", url: "https://hotfixes.example.com" });
-    await (await given({ spec })).fails(/rollout: cannot send this config, which packs to \d{3},\d{3} characters/, "preview");
+    await (
+      await given({ spec })
+    ).fails(/rollout: cannot send this config, which packs to \d{3},\d{3} characters/, "preview");
   });
 });

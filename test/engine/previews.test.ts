@@ -223,7 +223,9 @@ describe("a large source file", () => {
     fs.renameSync(join(stack.folder, "first"), join(stack.folder, "moved"));
     write(stack.folder, { "node/large": "edited" });
     assert.match(await stack.refresh(), /\/large: differs on the host/);
-    await stack.set({ source: "moved", rewrites: true }).fails(/source of \/large has changed since the program read it/);
+    await stack
+      .set({ source: "moved", rewrites: true })
+      .fails(/source of \/large has changed since the program read it/);
     write(stack.folder, { moved: text });
     await stack.set({ rewrites: false }).up();
     assert.ok(read(stack.folder, "node/large") === text);

@@ -4,11 +4,8 @@ import { Api } from "../../cluster/api";
 import { drain } from "../../cluster/drain";
 import { drainSchema } from "../../core/rollout/drain";
 import { ClusterNode } from "../../cluster/node";
-<<<<<<< HEAD
 import { accessOf } from "../../core/cluster/kubeconfig";
-=======
 import { exists, scratch, STATE } from "../support/files";
->>>>>>> b013e66 (Merge small files into the files whose job they share)
 import { DirectStack } from "../support/direct-stack";
 import { DEPLOYMENT, IMAGE } from "./cluster";
 import { ControlPlane } from "./control-plane";
