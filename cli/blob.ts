@@ -11,7 +11,7 @@ import { unpack } from "../core/custom-data/decode";
 import { decodeText } from "../core/input/encoding";
 import { refuseFile } from "../core/input/read";
 import { parse } from "../core/input/validate";
-import { decodeContent, encoding } from "../core/input/user-data";
+import { decodeContent, encoding, ignitionParts, unitFilesOf } from "../core/input/user-data";
 import { YamlDocument } from "../core/input/yaml";
 import { PlanBudget } from "../core/plan/conflicts";
 import { EMPTY_PLAN } from "../core/plan/plan";
@@ -88,20 +88,6 @@ async function readMultipart(data: Buffer, name: string, budget: PlanBudget): Pr
   };
 }
 
-const unitFile = z.object({ name: z.string(), contents: z.string().nullish() });
-const ignitionFile = z.object({
-  path: z.string(),
-  mode: z.number().nullish(),
-  contents: z.object({ source: z.string().nullish(), compression: z.string().nullish() }).nullish(),
-  append: z.unknown().optional(),
-});
-const ignitionSchema = z.looseObject({
-  storage: z.looseObject({ files: z.array(ignitionFile).default([]) }).default({ files: [] }),
-  systemd: z
-    .object({ units: z.array(unitFile.extend({ dropins: z.array(unitFile).default([]) })).default([]) })
-    .default({ units: [] }),
-});
-
 /** `fetch` decodes a data URL by itself, with no connection. No other kind of URL ever reaches it. */
 async function readDataUrl(url: `data:${string}`): Promise<Buffer> {
   const response = await fetch(url).catch(() => refuse("has a file whose data URL is damaged"));
@@ -109,13 +95,13 @@ async function readDataUrl(url: `data:${string}`): Promise<Buffer> {
 }
 
 async function readIgnition(config: unknown, budget: PlanBudget): Promise<Foreign> {
-  const { storage, systemd, ignition, ...rest } = parse(ignitionSchema, config);
-  const { files: entries, ...otherStorage } = storage;
+  const { storage, systemd, ignition, ...rest } = parse(ignitionParts, config);
+  const { files: entries, ...otherStorage } = storage ?? {};
   const notShown = [...Object.keys(otherStorage).map((key) => `storage.${key}`), ...Object.keys(rest)];
   const otherConfig = fieldAt(ignition, "config", "merge") ?? fieldAt(ignition, "config", "replace", "source");
   if (otherConfig) notShown.unshift("ignition.config");
   const files: PlanFile[] = [];
-  for (const { path, mode, contents, append } of entries) {
+  for (const { path, mode, contents, append } of entries ?? []) {
     const source = contents?.source ?? "data:,";
     if (append || !source.startsWith("data:")) {
       notShown.push(`${path} (${append ? "appended to" : "downloaded"})`);
@@ -125,13 +111,8 @@ async function readIgnition(config: unknown, budget: PlanBudget): Promise<Foreig
     const content = contents?.compression === "gzip" ? gunzip(bytes, MAX_FILE_BYTES) : bytes;
     files.push(planFile(path, mode ?? DEFAULT_MODE, budget.spend(content)));
   }
-  const unitFiles = systemd.units.flatMap((unit) => [
-    unit,
-    ...unit.dropins.map(({ name, contents }) => ({ name: `${unit.name}.d/${name}`, contents })),
-  ]);
-  for (const { name, contents } of unitFiles) {
-    if (contents) files.push(planFile(`${NODE_PATHS.units}/${name}`, DEFAULT_MODE, Buffer.from(contents)));
-  }
+  for (const { path, contents } of unitFilesOf({ systemd }))
+    if (contents) files.push(planFile(path, DEFAULT_MODE, Buffer.from(contents)));
   return { format: "ignition", files, notShown };
 }
 

@@ -1,6 +1,5 @@
 // What all commands share: how they take flags, and how they print.
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
-import type { Command } from "@commander-js/extra-typings";
 import type { Notice } from "../core/basics/notices";
 import { formatProblem, refuse } from "../core/basics/problems";
 import { parseVersion } from "../core/hotfix/package";
@@ -8,8 +7,8 @@ import type { Version } from "../core/hotfix/package";
 
 export const JSON_HELP: string = "print the result as JSON";
 
-export function command(parent: Command, name: string, summary: string, example: string): Command {
-  return parent.command(name).description(summary).addHelpText("after", `\nExample:\n  ${example}`);
+export function example(line: string): string {
+  return `\nExample:\n  ${line}`;
 }
 
 /** An unset shell variable must not turn `--root` into the current folder, or swallow the `--dry-run` after it. */

@@ -59,6 +59,10 @@ export function hasStatus(error: unknown, status: number): error is ApiError {
   return error instanceof ApiError && error.status === status;
 }
 
+export function ignoreStatus(status: number): (error: Error) => Promise<never> | undefined {
+  return (error) => (hasStatus(error, status) ? undefined : Promise.reject(error));
+}
+
 function isNetworkError(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   if (error instanceof ApiUnreachableError || error.name === "AbortError") return true;
@@ -93,13 +97,8 @@ export class Api {
   }
 
   /** As `call`, but an object that does not exist is no error. */
-  async find<T>(what: string, request: Request<T>): Promise<T | undefined> {
-    try {
-      return await this.call(what, request);
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+  find<T>(what: string, request: Request<T>): Promise<T | undefined> {
+    return this.call(what, request).catch(ignoreStatus(404));
   }
 
   /** The library has no deadline of its own, for a request or for an exec plugin. Every patch is a merge patch. */

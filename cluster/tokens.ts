@@ -1,17 +1,12 @@
 // A series of bootstrap tokens in a cluster: the current one, those in their grace period, and the bindings that they share.
 import { tokenBindings, tokenSecret } from "../core/cluster/manifests";
 import type { BootstrapManifestsOptions } from "../core/cluster/manifests";
-import { hasStatus } from "./api";
+import { hasStatus, ignoreStatus } from "./api";
 import type { Api, Secret } from "./api";
 
 const NAMESPACE = "kube-system";
 /** This label finds a token even if the update that created it was killed before storing it. */
 const SERIES_LABEL = "aks-bootstrap/token-series";
-
-/** A create is repeated when its answer is lost. */
-function ignoreConflict(error: unknown): void {
-  if (!hasStatus(error, 409)) throw error;
-}
 
 function fieldOf({ data }: Secret, name: string): string | undefined {
   return data?.[name] && Buffer.from(data[name], "base64").toString();
@@ -35,7 +30,8 @@ export class TokenSeries {
   async admit(token: string, options: BootstrapManifestsOptions): Promise<void> {
     for (const body of tokenBindings(this.id)) {
       const what = `create the ClusterRoleBinding ${body.metadata.name}`;
-      await this.api.call(what, ({ rbac }) => rbac.createClusterRoleBinding({ body })).catch(ignoreConflict);
+      // A create is repeated when its answer is lost.
+      await this.api.call(what, ({ rbac }) => rbac.createClusterRoleBinding({ body })).catch(ignoreStatus(409));
     }
     const secret = tokenSecret(token, options);
     const { name, labels } = secret.metadata;

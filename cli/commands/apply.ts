@@ -14,7 +14,7 @@ import { describeFailure, formatLine } from "../../core/preview/report";
 import { apply, inspect } from "../../machines/applier";
 import { UnsettledError } from "../../machines/errors";
 import { localTransport } from "../../machines/folder";
-import { command, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
+import { example, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
 
 interface Flags {
   readonly root: string;
@@ -55,13 +55,10 @@ function show(report: Report, { json, dryRun = false }: Flags): void {
 }
 
 export function addApply(parent: Command): void {
-  command(
-    parent,
-    "apply",
-    "Apply a spec to a folder, as in an image build. Starts no service.",
-    "aks-bootstrap apply node.yaml --root /mnt/image --dry-run",
-  )
-    .argument("<SPEC>")
+  parent
+    .command("apply <SPEC>")
+    .description("Apply a spec to a folder, as in an image build. Starts no service.")
+    .addHelpText("after", example("aks-bootstrap apply node.yaml --root /mnt/image --dry-run"))
     .addOption(flag("--root <DIR>", ROOT_HELP).makeOptionMandatory())
     .option("--dry-run", DRY_RUN_HELP)
     .option("--json", JSON_HELP)
@@ -75,13 +72,10 @@ export function addApply(parent: Command): void {
 }
 
 export function addHotfixApply(parent: Command): void {
-  command(
-    parent,
-    "apply",
-    "Apply a payload, package or channel to a folder, by the folder's own os-release.",
-    "aks-bootstrap hotfix apply channel --root /mnt/image --image-version 202608.14.0",
-  )
-    .argument("<PATH>")
+  parent
+    .command("apply <PATH>")
+    .description("Apply a payload, package or channel to a folder, by the folder's own os-release.")
+    .addHelpText("after", example("aks-bootstrap hotfix apply channel --root /mnt/image --image-version 202608.14.0"))
     .addOption(flag("--root <DIR>", ROOT_HELP).makeOptionMandatory())
     .option("--dry-run", DRY_RUN_HELP)
     .option("--json", JSON_HELP)

@@ -5,18 +5,19 @@ import { buildHotfix } from "../../core/hotfix/build";
 import { formatVersion, warningOf } from "../../core/hotfix/package";
 import { retireHotfix } from "../../core/hotfix/channel";
 import { renderSourceMap } from "../../core/hotfix/source-map";
-import { checkValue, command, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
+import { checkValue, example, flag, imageVersionFlag, JSON_HELP, print, printJson, tell, warn } from "../command";
 
 const VERSION_HELP = "the image's version, YYYYMM.DD.PATCH";
 const CHANNEL_HELP = "the channel's folder";
 
 export function addHotfixBuild(parent: Command): void {
-  command(
-    parent,
-    "build",
-    "Write what changed in git since an image's commit into a channel, and print the version.",
-    "aks-bootstrap hotfix build --repo . --base v0.20260814.0 --image-version 202608.14.0 --out channel",
-  )
+  parent
+    .command("build")
+    .description("Write what changed in git since an image's commit into a channel, and print the version.")
+    .addHelpText(
+      "after",
+      example("aks-bootstrap hotfix build --repo . --base v0.20260814.0 --image-version 202608.14.0 --out channel"),
+    )
     .addOption(flag("--repo <DIR>", "the git repository").makeOptionMandatory())
     .addOption(flag("--base <REF>", "the commit that the image was built from").makeOptionMandatory())
     .addOption(flag("--head <REF>", "the commit with the fix (default: HEAD)"))
@@ -40,12 +41,10 @@ export function addHotfixBuild(parent: Command): void {
 }
 
 export function addHotfixRetire(parent: Command): void {
-  command(
-    parent,
-    "retire",
-    "Withdraw an image's hotfix from a channel.",
-    "aks-bootstrap hotfix retire --image-version 202608.14.0 --out channel",
-  )
+  parent
+    .command("retire")
+    .description("Withdraw an image's hotfix from a channel.")
+    .addHelpText("after", example("aks-bootstrap hotfix retire --image-version 202608.14.0 --out channel"))
     .addOption(flag("--image-version <V>", VERSION_HELP).makeOptionMandatory())
     .addOption(flag("--out <CHANNEL>", CHANNEL_HELP).makeOptionMandatory())
     .option("--json", JSON_HELP)
@@ -58,10 +57,9 @@ export function addHotfixRetire(parent: Command): void {
 }
 
 export function addHotfixMap(parent: Command): void {
-  command(
-    parent,
-    "map",
-    "Print the built-in map from AgentBaker's sources to a node's files, as YAML that --map reads.",
-    "aks-bootstrap hotfix map",
-  ).action(() => print(renderSourceMap(agentBakerMap()).trimEnd()));
+  parent
+    .command("map")
+    .description("Print the built-in map from AgentBaker's sources to a node's files, as YAML that --map reads.")
+    .addHelpText("after", example("aks-bootstrap hotfix map"))
+    .action(() => print(renderSourceMap(agentBakerMap()).trimEnd()));
 }

@@ -23,7 +23,7 @@ import { showContent, showMode, showSettings, showUserData } from "../../core/pr
 import { userDataOf } from "../../core/spec/schema";
 import { openBlob, userDataName } from "../blob";
 import type { Blob } from "../blob";
-import { command, JSON_HELP, print, printJson, tell } from "../command";
+import { example, JSON_HELP, print, printJson, tell } from "../command";
 
 /** One of the two things that are compared. A spec stands for the custom data that it would give. */
 interface Side extends Blob {
@@ -158,14 +158,10 @@ function describeImpact(before: CompiledSpec, after: CompiledSpec): string {
 }
 
 export function addDiff(parent: Command): void {
-  command(
-    parent,
-    "diff",
-    "Compare two specs or blobs of custom data, file by file, with secrets masked.",
-    "aks-bootstrap diff custom-data.b64 node.yaml",
-  )
-    .argument("<A>")
-    .argument("<B>")
+  parent
+    .command("diff <A> <B>")
+    .description("Compare two specs or blobs of custom data, file by file, with secrets masked.")
+    .addHelpText("after", example("aks-bootstrap diff custom-data.b64 node.yaml"))
     .option("--json", JSON_HELP)
     .addOption(new Option("--markdown", "print the result as a comment for a pull request").conflicts("json"))
     .option("--exit-code", "exit with 1 when they differ")

@@ -7,17 +7,15 @@ import { compile } from "../../core/compile/compile";
 import { refuse } from "../../core/basics/problems";
 import { toYaml } from "../../core/basics/formats";
 import { loadSpec } from "../../core/compile/load";
-import { command, flag, print, tell, warn } from "../command";
+import { example, flag, print, tell, warn } from "../command";
 
 const SCHEMA_HINT = "# yaml-language-server: $schema=node_modules/pulumi-aks-bootstrap/dist/schema.json";
 
 export function addInit(parent: Command): void {
-  command(
-    parent,
-    "init",
-    "Write a first spec for a kubeconfig's cluster, with a new bootstrap token.",
-    "aks-bootstrap init --kubeconfig ~/.kube/config --out node.yaml",
-  )
+  parent
+    .command("init")
+    .description("Write a first spec for a kubeconfig's cluster, with a new bootstrap token.")
+    .addHelpText("after", example("aks-bootstrap init --kubeconfig ~/.kube/config --out node.yaml"))
     .addOption(flag("--kubeconfig <FILE>", "its current context names the cluster").makeOptionMandatory())
     .addOption(flag("--distro <NAME>", "the nodes' operating system (default: ubuntu)"))
     .addOption(flag("--out <SPEC>", "a new file, readable by you alone (default: standard output)"))
@@ -37,13 +35,10 @@ export function addInit(parent: Command): void {
 }
 
 export function addManifests(parent: Command): void {
-  command(
-    parent,
-    "manifests",
-    "Print the Secret and role bindings that let a spec's token join nodes.",
-    "aks-bootstrap manifests node.yaml | kubectl apply -f -",
-  )
-    .argument("<SPEC>")
+  parent
+    .command("manifests <SPEC>")
+    .description("Print the Secret and role bindings that let a spec's token join nodes.")
+    .addHelpText("after", example("aks-bootstrap manifests node.yaml | kubectl apply -f -"))
     .action((file) => {
       const { contract, provisioner } = loadSpec(file);
       const { bootstrapToken, bootstrapTokenExpiry: expiry } = contract ?? {};

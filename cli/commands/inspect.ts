@@ -7,7 +7,7 @@ import { showContent, showMode, showSettings, showUserData } from "../../core/pr
 import { masker, secretsInPlan } from "../../core/preview/secrets";
 import type { Masker } from "../../core/preview/secrets";
 import { NOT_CUSTOM_DATA, openBlob, userDataName } from "../blob";
-import { command, JSON_HELP, print, printJson } from "../command";
+import { example, JSON_HELP, print, printJson } from "../command";
 
 function reveal(file: StreamFile): { content: string; encoding?: "base64" } {
   if ("steps" in file) return { content: showContent(file, String) };
@@ -21,13 +21,10 @@ function formatSetting(name: string, value: string): string {
 }
 
 export function addInspect(parent: Command): void {
-  command(
-    parent,
-    "inspect",
-    "Show what custom data holds, ours or another tool's. FILE may be - for standard input.",
-    "aks-bootstrap render node.yaml | aks-bootstrap inspect -",
-  )
-    .argument("<FILE>")
+  parent
+    .command("inspect <FILE>")
+    .description("Show what custom data holds, ours or another tool's. FILE may be - for standard input.")
+    .addHelpText("after", example("aks-bootstrap render node.yaml | aks-bootstrap inspect -"))
     .option("--json", JSON_HELP)
     .option("--show-secrets", "print secrets too, and binary files as base64")
     .action(async (name, { json, showSecrets }) => {

@@ -9,7 +9,7 @@ import { checkFirstBoot } from "../../core/compile/first-boot";
 import { withSpecFile } from "../../core/compile/load";
 import { customDataOf, packCustomData } from "../../core/custom-data/render";
 import { EXIT } from "../../core/plan/report";
-import { command, JSON_HELP, print, printJson, warn } from "../command";
+import { example, JSON_HELP, print, printJson, warn } from "../command";
 
 /** A spec for a `FlexNode` may exceed the size limit of custom data, so `--no-custom-data` skips that check. */
 function check(file: string, asCustomData: boolean): Notice[] {
@@ -34,13 +34,10 @@ function asJson({ path, file, line, message }: Problem, spec: string): object {
 }
 
 export function addValidate(parent: Command): void {
-  command(
-    parent,
-    "validate",
-    "Report every problem in a spec, with its field and line.",
-    "aks-bootstrap validate node.yaml",
-  )
-    .argument("<SPEC>")
+  parent
+    .command("validate <SPEC>")
+    .description("Report every problem in a spec, with its field and line.")
+    .addHelpText("after", example("aks-bootstrap validate node.yaml"))
     .option("--no-custom-data", "the spec is for FlexNode or apply, so Azure's size limit does not apply")
     .option("--json", JSON_HELP)
     .action((file, { customData, json }) => {
@@ -60,13 +57,10 @@ export function addValidate(parent: Command): void {
 }
 
 export function addRender(parent: Command): void {
-  command(
-    parent,
-    "render",
-    "Print the custom data, as base64. It holds the token.",
-    "aks-bootstrap render node.yaml > custom-data.b64",
-  )
-    .argument("<SPEC>")
+  parent
+    .command("render <SPEC>")
+    .description("Print the custom data, as base64. It holds the token.")
+    .addHelpText("after", example("aks-bootstrap render node.yaml > custom-data.b64"))
     .action((file) =>
       withSpecFile(file, (compiled) => {
         warn([...compiled.warnings, ...checkFirstBoot(compiled).warnings]);

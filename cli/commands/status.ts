@@ -5,7 +5,7 @@ import { listStatus } from "../../cluster/status";
 import type { NodeStatus } from "../../cluster/status";
 import { accessOf } from "../../core/cluster/kubeconfig";
 import { readText } from "../../core/input/read";
-import { command, flag, JSON_HELP, print, printJson } from "../command";
+import { example, flag, JSON_HELP, print, printJson } from "../command";
 
 const HEADINGS: readonly string[] = ["NAME", "STATUS", "CONFIG", "HOTFIX"];
 
@@ -29,12 +29,10 @@ function printTable(rows: readonly (readonly string[])[]): void {
 }
 
 export function addStatus(parent: Command): void {
-  command(
-    parent,
-    "status",
-    "List each Node with the config and the hotfix that it has.",
-    "aks-bootstrap status --kubeconfig ~/.kube/config",
-  )
+  parent
+    .command("status")
+    .description("List each Node with the config and the hotfix that it has.")
+    .addHelpText("after", example("aks-bootstrap status --kubeconfig ~/.kube/config"))
     .addOption(flag("--kubeconfig <FILE>", "the cluster, by its current context").makeOptionMandatory())
     .option("--json", JSON_HELP)
     .action(async ({ kubeconfig, json }) => {

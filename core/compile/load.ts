@@ -52,9 +52,13 @@ function removeDefaults(value: unknown, layers: MergedLayers, path: FieldPath = 
 }
 
 /** Compiles a spec file and hands the result to `use`. Problems and warnings get their files and lines. */
-export function withSpecFile<T>(file: string, use: (compiled: CompiledSpec) => T, bytes?: Buffer): T {
+export function withSpecFile<T>(
+  file: string,
+  use: (compiled: CompiledSpec, layers: MergedLayers) => T,
+  bytes?: Buffer,
+): T {
   const sources = diskSources();
-  return withLayers([readSpecFile(file, bytes)], sources, (merged) => use(compileKnown(merged, sources)));
+  return withLayers([readSpecFile(file, bytes)], sources, (merged) => use(compileKnown(merged, sources), merged));
 }
 
 /**
@@ -63,10 +67,8 @@ export function withSpecFile<T>(file: string, use: (compiled: CompiledSpec) => T
  * @throws SpecError with every problem, each with its field and line
  */
 export function loadSpec(path: string): LoadedSpec {
-  const sources = diskSources();
-  return withLayers([readSpecFile(path)], sources, (merged) => {
-    const { spec } = compileKnown(merged, sources);
-    removeDefaults(spec, merged);
+  return withSpecFile(path, ({ spec }, layers) => {
+    removeDefaults(spec, layers);
     return spec;
   });
 }

@@ -27,14 +27,12 @@ function estimate(text: string): number {
 }
 
 function refuseSize(plan: Plan, spec: Spec, size: string): never {
-  const { files, sections } = plan;
+  const hotfixed = plan.sections.flatMap((section) => section.files);
   const parts = [
     { name: "the applier", size: estimate(bootApplier(plan)) },
     ...Object.entries(userDataOf(spec)).flatMap(([name, text]) => (text ? { name, size: estimate(text) } : [])),
-    ...files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
-    ...sections.flatMap((section) =>
-      section.files.map((file) => ({ name: `hotfix ${file.path}`, size: estimate(encodeFile(file)) })),
-    ),
+    ...plan.files.map((file) => ({ name: file.path, size: estimate(encodeFile(file)) })),
+    ...hotfixed.map((file) => ({ name: `hotfix ${file.path}`, size: estimate(encodeFile(file)) })),
   ].sort((a, b) => b.size - a.size);
   const rest = parts.splice(PARTS_SHOWN);
   if (rest.length > 0)

@@ -11,7 +11,7 @@ import { findChanges, Repository } from "./changes";
 import type { Change } from "./changes";
 import { Channel, movePointer, writePackage } from "./channel";
 import { toDelta } from "./delta";
-import { formatVersion, MARKER_FILE, payloadName, RECORD_FILE, streamName } from "./package";
+import { formatVersion, MARKER_FILE, payloadName, RECORD_FILE, streamName, summarise } from "./package";
 import type { BuildRecord, FileCaveat, HotfixPackage, Version } from "./package";
 import { renderPayload } from "./payload";
 import { readSourceMap } from "./source-map";
@@ -104,10 +104,6 @@ function shippedFiles(previous: HotfixPackage | undefined, distro: AksDistro): P
   return previous?.has(distro) ? previous.files(distro) : [];
 }
 
-function isSame(a: PlanFile, b: PlanFile | undefined): boolean {
-  return a.path === b?.path && a.mode === b.mode && a.kind === b.kind && a.content.equals(b.content);
-}
-
 function linesOf(content: Buffer | undefined): Set<string> {
   return new Set(content?.toString("latin1").split("\n"));
 }
@@ -181,8 +177,8 @@ export function buildHotfix(options: BuildOptions): BuildResult {
   const files = changes.map(({ mapping: { source, path, distros } }) => ({ source, path, distros }));
   const warnings = findCaveats(changes);
 
-  const isShipped = AKS_DISTROS.every((distro) =>
-    changesFor(changes, distro).every(({ file }) => shippedFiles(previous, distro).some((old) => isSame(file, old))),
+  const isShipped = changes.every(({ mapping, file }) =>
+    mapping.distros.every((distro) => shippedFiles(previous, distro).map(summarise).includes(summarise(file))),
   );
   if (isShipped) {
     // A pool with `follow` needs a channel to exist, even before the first fix.

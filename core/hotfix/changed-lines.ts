@@ -4,7 +4,7 @@ import { structuredPatch } from "diff";
 import { z } from "zod";
 import { isText, sha256 } from "../basics/bytes";
 import type { AksDistro } from "../basics/distros";
-import { toJson, toLines } from "../basics/formats";
+import { parseJson, toJson, toLines } from "../basics/formats";
 import { unlessRefused } from "../basics/problems";
 import { readText } from "../input/read";
 import type { PlanFile } from "../plan/plan";
@@ -40,11 +40,8 @@ export function renderRemovedLines(changes: readonly Change[]): string {
 
 /** Only previews use the record, so one that is missing, damaged or too new counts as empty and blocks no deployment. */
 function readRemovedLines(folder: string): RemovedLines {
-  try {
-    return recordSchema.parse(JSON.parse(readText(join(folder, REMOVED_LINES_FILE)))).files;
-  } catch {
-    return {};
-  }
+  const record = unlessRefused(() => parseJson(readText(join(folder, REMOVED_LINES_FILE))));
+  return recordSchema.safeParse(record).data?.files ?? {};
 }
 
 /** The image's file, if the record leads from `fixed` to exactly the bytes that have `imageDigest`. */

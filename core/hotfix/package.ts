@@ -9,7 +9,7 @@ import { MAX_STREAM_BYTES } from "../basics/limits";
 import { memoise } from "../basics/memoise";
 import { warning } from "../basics/notices";
 import type { Notice } from "../basics/notices";
-import { messageOf } from "../basics/problems";
+import { changeProblems } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
 import { readBytes, readText, refuseFile } from "../input/read";
 import { parse } from "../input/validate";
@@ -71,8 +71,8 @@ export function streamName(distro: AksDistro, kind: StreamKind): string {
   return `${distro}.${kind}`;
 }
 
-function summarise(files: readonly StreamFile[]): string {
-  return JSON.stringify(files.map((file) => [file.path, file.mode, file.kind, digestOf(file)]));
+export function summarise(file: StreamFile): string {
+  return JSON.stringify([file.path, file.mode, file.kind, digestOf(file)]);
 }
 
 export class HotfixPackage {
@@ -111,13 +111,11 @@ export class HotfixPackage {
     const file = join(this.folder, streamName(distro, kind));
     if (!existsSync(file)) refuseFile(file, "is missing; this delivery needs a package made by `hotfix build`");
     const bytes = readBytes(file, MAX_STREAM_BYTES);
-    let files: readonly StreamFile[];
-    try {
-      files = decodePlan(bytes.toString("latin1")).sections[0]?.files ?? [];
-    } catch (error) {
-      return refuseFile(file, messageOf(error));
-    }
-    if (summarise(files) !== summarise(this.files(distro))) {
+    const files = changeProblems(
+      () => decodePlan(bytes.toString("latin1")).sections[0]?.files ?? [],
+      (problems) => problems.map((problem) => ({ ...problem, file })),
+    );
+    if (files.map(summarise).join() !== this.files(distro).map(summarise).join()) {
       refuseFile(file, `no longer matches ${payloadName(distro)}; make the change in git and run \`hotfix build\``);
     }
     return { files, digest: sha256(bytes) };

@@ -11,12 +11,16 @@ export const jsonSchemaOf: (schema: z.ZodType) => JsonSchema = memoiseFor((schem
   z.toJSONSchema(schema, { io: "input", target: "draft-7", unrepresentable: "any" }),
 );
 
-/** The schemas that may apply one step down, through any unions. */
+/** The schema itself, and each branch of its unions. */
+export function alternativesOf(schema: JsonSchema): JsonSchema[] {
+  return [schema, ...[...(schema.anyOf ?? []), ...(schema.oneOf ?? [])].flatMap(alternativesOf)];
+}
+
+/** The schemas that may apply one step down. */
 export function stepInto(schema: JsonSchema, step: string | number): JsonSchema[] {
-  const alternatives = [...(schema.anyOf ?? []), ...(schema.oneOf ?? [])];
-  const child = typeof step === "number" ? schema.items : (schema.properties?.[step] ?? schema.additionalProperties);
-  const isSchema = typeof child === "object" && !Array.isArray(child);
-  return [...(isSchema ? [child] : []), ...alternatives.flatMap((alternative) => stepInto(alternative, step))];
+  return alternativesOf(schema)
+    .map((each) => (typeof step === "number" ? each.items : (each.properties?.[step] ?? each.additionalProperties)))
+    .flatMap((child) => (typeof child === "object" && !Array.isArray(child) ? [child] : []));
 }
 
 export function schemasAt(root: JsonSchema, path: FieldPath): JsonSchema[] {

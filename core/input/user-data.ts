@@ -38,21 +38,24 @@ export function cloudConfigPaths(text: string): string[] {
   return (files ?? []).map(({ path }) => posix.resolve("/", path));
 }
 
-const mode = z.int("must be a decimal number, such as 420 for 0644").nullish();
+const ignitionFile = z.looseObject({
+  path: z.string(),
+  mode: z.int("must be a decimal number, such as 420 for 0644").nullish(),
+  contents: z.looseObject({ source: z.string().nullish(), compression: z.string().nullish() }).nullish(),
+});
 const unitFile = z.looseObject({ name: z.string(), contents: z.string().nullish() });
-const ignitionSchema = z.looseObject({
+const unit = unitFile.extend({ mask: z.boolean().nullish(), dropins: z.array(unitFile).nullish() });
+
+/** What every version of Ignition's format has. */
+export const ignitionParts = z.looseObject({
+  storage: z.looseObject({ files: z.array(ignitionFile).nullish(), links: withPath }).nullish(),
+  systemd: z.looseObject({ units: z.array(unit).nullish() }).nullish(),
+});
+const ignitionSchema = ignitionParts.extend({
   ignition: z.looseObject(
     { version: z.string().regex(/^3\.\d+\.\d+$/, "must be a version 3 of Ignition's format, such as 3.3.0") },
     "is required, with a version. Turn a Butane config into Ignition's JSON first, with butane",
   ),
-  storage: z
-    .looseObject({ files: z.array(z.looseObject({ path: z.string(), mode })).nullish(), links: withPath })
-    .nullish(),
-  systemd: z
-    .looseObject({
-      units: z.array(unitFile.extend({ mask: z.boolean().nullish(), dropins: z.array(unitFile).nullish() })).nullish(),
-    })
-    .nullish(),
 });
 
 export function readIgnition(text: string): z.output<typeof ignitionSchema> {
@@ -61,31 +64,23 @@ export function readIgnition(text: string): z.output<typeof ignitionSchema> {
   return parse(ignitionSchema, value);
 }
 
-/** The paths that an Ignition config writes. */
-export function ignitionPaths(text: string): string[] {
-  const { storage, systemd } = readIgnition(text);
-  const units = (systemd?.units ?? []).flatMap(({ name, contents, mask, dropins }) => [
-    ...(contents || mask ? [name] : []),
-    ...(dropins ?? []).map((dropIn) => `${name}.d/${dropIn.name}`),
+/** The units that have a file, and every drop-in. */
+export function unitFilesOf({ systemd }: z.output<typeof ignitionParts>): { path: string; contents?: string | null }[] {
+  return (systemd?.units ?? []).flatMap(({ name, contents, mask, dropins }) => [
+    ...(contents || mask ? [{ path: `${NODE_PATHS.units}/${name}`, contents }] : []),
+    ...(dropins ?? []).map((each) => ({ path: `${NODE_PATHS.units}/${name}.d/${each.name}`, contents: each.contents })),
   ]);
-  return [
-    ...[...(storage?.files ?? []), ...(storage?.links ?? [])].map(({ path }) => posix.resolve("/", path)),
-    ...units.map((name) => `${NODE_PATHS.units}/${name}`),
-  ];
 }
 
-const ENCODINGS = [
-  "",
-  "text/plain",
-  "base64",
-  "b64",
-  "gzip",
-  "gz",
-  "gzip+base64",
-  "gzip+b64",
-  "gz+base64",
-  "gz+b64",
-] as const;
+/** The paths that an Ignition config writes. */
+export function ignitionPaths(text: string): string[] {
+  const config = readIgnition(text);
+  const all = [...(config.storage?.files ?? []), ...(config.storage?.links ?? []), ...unitFilesOf(config)];
+  return all.map(({ path }) => posix.resolve("/", path));
+}
+
+const GZIP_ENCODINGS = ["gzip", "gz", "gzip+base64", "gzip+b64", "gz+base64", "gz+b64"] as const;
+const ENCODINGS = ["", "text/plain", "base64", "b64", ...GZIP_ENCODINGS] as const;
 
 /** The `encoding` of a cloud-config's `write_files`, in each of cloud-init's spellings. */
 export const encoding = z.enum(ENCODINGS, "must be base64, gzip or gzip+base64, or left out").optional();

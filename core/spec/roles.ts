@@ -4,7 +4,7 @@ import { mark } from "../basics/marks";
 import { formatField, startsWith } from "../basics/problems";
 import type { FieldPath } from "../basics/problems";
 import { mapTree } from "../basics/tree";
-import { jsonSchemaOf, schemasAt } from "../input/json-schema";
+import { alternativesOf, jsonSchemaOf, schemasAt } from "../input/json-schema";
 import type { JsonSchema } from "../input/json-schema";
 
 /**
@@ -19,10 +19,6 @@ type Role = "secret" | "token" | "structure" | "content";
 
 export function withRole<Schema extends z.ZodType>(role: Role, schema: Schema): Schema {
   return schema.meta({ role });
-}
-
-function alternativesOf(schema: JsonSchema): JsonSchema[] {
-  return [schema, ...[...(schema.anyOf ?? []), ...(schema.oneOf ?? [])].flatMap(alternativesOf)];
 }
 
 function fieldsAt(schema: z.ZodType, path: FieldPath): JsonSchema[] {

@@ -1,5 +1,6 @@
 // A scale set's address in Azure, and the access token for it.
 import { z } from "zod";
+import { parseJson } from "../../core/basics/formats";
 import { refuse } from "../../core/basics/problems";
 
 export interface AzureAccess {
@@ -17,18 +18,12 @@ const SUCCESSORS: Readonly<Record<string, string>> = {
 
 const claimsSchema = z.object({ aud: z.url({ protocol: /^https$/ }) });
 
-/**
- * azure-native does not say which cloud it uses. Its token names the server that it is for, and is sent to no other.
- */
+const NO_CLOUD =
+  "is required, because azure-native's token does not say which cloud it is for. The public cloud's is https://management.azure.com";
+
+/** azure-native does not say which cloud it uses. Its token names the server that it is for, and is sent to no other. */
 export function endpointOf(token: string): string {
-  try {
-    const claims: unknown = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
-    const { origin } = new URL(claimsSchema.parse(claims).aud);
-    return SUCCESSORS[origin] ?? origin;
-  } catch {
-    return refuse(
-      "is required, because azure-native's token does not say which cloud it is for. The public cloud's is https://management.azure.com",
-      ["rollout", "endpoint"],
-    );
-  }
+  const claims = claimsSchema.safeParse(parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString())).data;
+  const { origin } = new URL(claims?.aud ?? refuse(NO_CLOUD, ["rollout", "endpoint"]));
+  return SUCCESSORS[origin] ?? origin;
 }
