@@ -201,7 +201,7 @@ describe("the system's ssh as a transport", () => {
   for (const ending of ["close", "SIGKILL"]) {
     it(`leaves no process or file after ${ending}, even with ControlPersist and a jump host`, async () => {
       configure("ControlMaster auto", `ControlPath ${ssh.path}/%n`, "ControlPersist 20", "Host edge", "ProxyJump jump");
-      const program = `require("${TOP}/dist/host/transports/openssh").connectOpenSsh(JSON.parse(process.env.TO)).then((ssh) => {
+      const program = `require("${TOP}/dist/machines/ssh/openssh").connectOpenSsh(JSON.parse(process.env.TO)).then((ssh) => {
         ssh.run("touch " + ssh.root + "/started; sleep 3");
         process.on("SIGUSR2", () => ssh.close());
       })`;
