@@ -20,7 +20,7 @@ describe("the arguments for a cluster", () => {
     const args = { cluster, drain: { force: true }, confirmTimeoutSeconds: 90 };
     const spec = { contract, provisioner: { kind: "custom" } };
     const diff = await (await Stack.create(PROGRAM, { spec, args, token: { cluster } })).preview();
-    for (const line of [/drain.force *: "true"/, /confirmTimeoutSeconds *: 90/, /impact: .*restarts kubelet.service/])
+    for (const line of [/drain.force *: "true"/, /confirmTimeoutSeconds *: "90"/, /impact: .*restart kubelet.service/])
       assert.match(diff, line);
     assertHidden(diff, SECRET);
   });

@@ -65,7 +65,7 @@ describe("a FlexNode under the real engine", () => {
     it("refuses a renamed resource, naming the first, and takes it with an alias", async () => {
       await stack.up();
       const wanted = snapshot(host.root);
-      await stack.set({ name: "edge-one" }).fails(/claimed by urn:\S+::edge-1\s[^]*aliases/);
+      await stack.set({ name: "edge-one" }).fails(/claimed by urn:\S+::edge-1\s[^]*movedFrom/);
       assert.deepEqual(snapshot(host.root), wanted);
       await stack.set({ aliases: [{ name: "edge-1" }] }).up();
       assert.deepEqual(snapshot(host.root), wanted);
@@ -86,7 +86,7 @@ describe("a FlexNode under the real engine", () => {
       new FlexNode("edge-1", { config: new NodeConfig("edge", given.spec), connection: { root: "node" }, healthCheck: { command } });`,
       { spec: { distro: "other", files } },
     );
-    assert.match(await stack.preview(), /healthCheck.timeoutSeconds/);
+    assert.match(await stack.preview(), /healthCheck.command: "\[secret\]"/);
     await stack.up();
     await stack.exported();
     await stack
