@@ -164,7 +164,7 @@ export function walk(seed: number, steps: number) {
   );
   const step = fc.record({
     drawn: oneOf(3, 5, 5, 20).chain(someChoices),
-    unfinished: rarely(oneOf("gotThrough", "retried", "abandoned"), 4),
+    unfinished: rarely(oneOf("gotThrough", "retried", "abandoned"), 3),
     abandoned: someChoices(4),
     unknowns: fc.array(fc.array(fc.nat(), { minLength: 1, maxLength: 3 }), { minLength: 4, maxLength: 4 }),
   });
