@@ -19,7 +19,7 @@ describe("a rollout to an instance that booted with the first release's custom d
     const stack = await DirectStack.create(PROGRAM, { spec, files: [...files, setting("new")], pool, rollout: {} });
     const released = { "/var/lib/cloud/seed/nocloud/user-data": Buffer.from(read(RELEASE, "boothook.b64"), "base64") };
     const arm = await azureFor(stack, (_name, tree) => new Guest({ ...tree, ...released }).boot());
-    assert.match(await stack.up(), /gpu000000: its custom data is from an earlier release/);
+    assert.match(await stack.up(), /gpu000000: its custom data kept no record of its first boot/);
     const { guest } = arm.vms.get("0")!.machine;
     assert.deepEqual([read(guest.root, "/etc/setting"), (await stack.outputs()).current], ["new", ["gpu000000"]]);
     await stack.set({ files }).up();

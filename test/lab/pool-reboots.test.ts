@@ -60,13 +60,13 @@ describe("a rollout that drains a pool's instances", () => {
     assert.match(preview, /lack the changed image.*cloudConfig will be drained and reimaged/);
     assert.match(
       preview,
-      /impact: NodePool "gpu": reimages the OS disk for the changed image.* on the running instances, 1 at a time; drains each/,
+      /impact: NodePool "gpu": reimages the OS disk for the changed .*image.* on the running instances, 1 at a time; drains each/,
     );
     const work = async () => {
       await change(check("false")).fails(/health check ended with exit code 1[^]*it still is/);
       assert.match(
         await stack.preview(),
-        /reimages the OS disk for the changed image.* on the 3 instances that are left/,
+        /reimages the OS disk for the changed .*image.* on the 3 instances that are left/,
       );
       // The cordon then counts as someone else's, so only the state knows of the failure.
       await plane.kubectl(`annotate node ${names()[0]} aks-bootstrap/cordoned-`);
