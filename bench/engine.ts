@@ -66,22 +66,21 @@ type FleetFigures = Record<"preview" | "up" | "unsaved" | "memory" | "state", nu
 
 async function measureFleet(count: number, sshd: Sshd): Promise<FleetFigures> {
   const [fleet, hosts] = [await project(FLEET), hostsBehind(sshd, count)];
-  const change = (round: number): Project => {
-    fleet.give({ hosts, spec: sampleWith("custom", `round${round}`) });
+  let changes = 0;
+  const change = (skipsCheckpoints: boolean): Project => {
+    // The local backend writes the whole state at each step, unless this is set.
+    fleet.options.env.PULUMI_SKIP_CHECKPOINTS = String(skipsCheckpoints);
+    fleet.give({ hosts, spec: sampleWith("custom", `round${changes++}`) });
     return fleet;
   };
-  const [preview = NaN, up = NaN] = await race(
-    1,
-    (round) => change(round).pulumi(["preview"]),
-    (round) => change(round).pulumi(UP),
+  const [preview = NaN, up = NaN, unsaved = NaN] = await race(
+    3,
+    () => change(false).pulumi(["preview"]),
+    () => change(false).pulumi(UP),
+    () => change(true).pulumi(UP),
   );
-  const state = (await fleet.stateSize("FlexFleet")) / count;
-  // The local backend writes the whole state at each step. This shows the cost without that.
-  fleet.options.env.PULUMI_SKIP_CHECKPOINTS = "true";
-  const memory = await peakMemory("pulumi", UP, change(2).options);
-  const start = performance.now();
-  await change(3).pulumi(UP);
-  return { preview, up, state, memory, unsaved: performance.now() - start };
+  const memory = await peakMemory("pulumi", UP, change(true).options);
+  return { preview, up, unsaved, memory, state: (await fleet.stateSize("FlexFleet")) / count };
 }
 
 export async function manyHosts(sshd: Sshd): Promise<Row[]> {

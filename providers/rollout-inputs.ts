@@ -1,7 +1,7 @@
 // The inputs that a host and a pool's rollout have in common.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { enablesUnit, bytesOf, nodeStateSchema, outlineOf } from "../core/node/state";
+import { nodeStateSchema, outlineOf } from "../core/node/state";
 import { planOf } from "../core/node/wire";
 import { impactOf } from "../core/preview/impact";
 import type { Effect, Impact } from "../core/preview/impact";
@@ -43,7 +43,7 @@ export function allSecrets({ node, policy, redact }: RolloutInputs): string[] {
 
 /** A refresh and a delete get only these. The policy stays as it was given, without this release's defaults. */
 export function outputsOf(state: Properties & Pick<RolloutInputs, "node">, { policy }: Properties): Properties {
-  return storable({ ...state, policy, node: outlineOf(state.node, (file) => enablesUnit(bytesOf(file))) });
+  return storable({ ...state, policy, node: outlineOf(state.node) });
 }
 
 /** Whether `state` was stored from these very inputs, but for those that `ignored` names. */

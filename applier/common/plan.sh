@@ -58,7 +58,7 @@ write_delta() { # only: delta
     cat "$target"
     return
   fi
-  mapfile lines <"$target"
+  [[ ! -f $target ]] || mapfile lines <"$target"
   # shellcheck disable=SC2086
   set -- ${plan_file[$file.data]}
   while (($#)); do

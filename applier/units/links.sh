@@ -5,7 +5,7 @@ want_enabled() {
   local unit=$1 file source text line key names name
   [[ ! ${cache[enabled:$unit]} ]] && require_unit "$unit" || return
   cache[enabled:$unit]=1 file=${REPLY%"$tab"*} source=${REPLY#*"$tab"}
-  text=$(if [[ ${wanted_file[$file]} ]]; then write_content "${wanted_file[$file]}"; else cat "$source"; fi) || exit 3
+  text=$(if [[ ${wanted_file[$file]} ]]; then write_content "${wanted_file[$file]}" "$file"; else cat "$source"; fi) || exit 3
   for line in ${text//$tab/ }; do
     [[ $line =~ ^\ *(WantedBy|RequiredBy|Alias|Also)\ *=(.*) ]] || continue
     key=${BASH_REMATCH[1]} names=${BASH_REMATCH[2]}

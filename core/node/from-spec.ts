@@ -8,7 +8,7 @@ import { hostPlan, instancePlan } from "../compile/delivery";
 import { firstBootFields, firstBootParts } from "../compile/first-boot";
 import { configDigest, nodeNameOf } from "../compile/contract";
 import type { Action, Plan } from "../plan/plan";
-import { enablesUnit } from "./state";
+import { installLines } from "./state";
 import type { NodeState } from "./state";
 import { fromPlan } from "./wire";
 import { workerSettings } from "./worker";
@@ -39,7 +39,7 @@ function kubeletRestarts({ spec: { contract, provisioner }, plan }: CompiledSpec
 
 /** By its path on the node, where each large `source` file lies on this machine. */
 function largeSources({ spec, plan }: CompiledSpec): Map<string, string> {
-  const large = plan.files.filter(({ content }) => content.length > LARGE_FILE_BYTES && !enablesUnit(content));
+  const large = plan.files.filter(({ content }) => content.length > LARGE_FILE_BYTES && !installLines(content));
   const isLarge = (path: string): boolean => large.some((file) => file.path === path);
   return new Map(spec.files.flatMap(({ path, source }) => (source && isLarge(path) ? [[path, resolve(source)]] : [])));
 }

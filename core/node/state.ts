@@ -32,7 +32,7 @@ const fileSchema = z.object({
   content: z.union([
     z.string(),
     z.object({ gzip: z.string() }),
-    z.object({ sha256: z.string(), source: z.string().optional() }),
+    z.object({ sha256: z.string(), source: z.string().optional(), install: z.string().optional() }),
   ]),
 });
 
@@ -78,18 +78,30 @@ export const digestOfFile: (file: NodeFile) => string = memoiseFor((file: NodeFi
   return typeof content === "object" && "sha256" in content ? content.sha256 : sha256(bytesOf(file) ?? "");
 });
 
-/** Whether a dry run needs the content itself, from which it reads the links that enable a unit. */
-export function enablesUnit(content: Buffer | undefined): boolean {
-  return /^\s*(WantedBy|RequiredBy|Alias|Also)\s*=/m.test(content?.toString("latin1") ?? "");
+/** The lines from which a dry run reads the links that enable a unit. */
+export function installLines(content: Buffer | undefined): string | undefined {
+  return content
+    ?.toString()
+    .match(/^[ \t]*(WantedBy|RequiredBy|Alias|Also)[ \t]*=.*/gm)
+    ?.join("\n");
 }
 
-/** Leaves out the content of every file but those that `staysWhole` picks. */
-export function outlineOf(node: NodeState, staysWhole: (file: NodeFile) => boolean = () => false): NodeState {
-  const outline = (file: NodeFile): NodeFile =>
-    staysWhole(file) ? file : { ...file, content: { sha256: digestOfFile(file) } };
+export function installLinesOf(file: NodeFile): string | undefined {
+  return typeof file.content === "object" && "sha256" in file.content
+    ? file.content.install
+    : installLines(bytesOf(file));
+}
+
+/** Leaves out what neither a refresh nor a removal needs: the files' contents, and where to look for kubelet. */
+export function outlineOf(node: NodeState): NodeState {
+  const outline = (file: NodeFile): NodeFile => ({
+    ...file,
+    content: { sha256: digestOfFile(file), install: installLinesOf(file) },
+  });
+  const requirements = node.requirements.filter(({ kind }) => kind !== "kubelet");
   const { files, hotfix } = node;
   const sections = hotfix?.sections.map((section) => ({ ...section, files: section.files.map(outline) })) ?? [];
-  return { ...node, files: files.map(outline), hotfix: hotfix && { ...hotfix, sections } };
+  return { ...node, requirements, files: files.map(outline), hotfix: hotfix && { ...hotfix, sections } };
 }
 
 /** The paths whose files differ, each with whether that is certain. Two names of an owner may mean one account. */

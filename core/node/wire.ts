@@ -6,7 +6,7 @@ import { setupScript } from "../compile/setups";
 import { readBytes } from "../input/read";
 import type { HealthCheck, Plan, StreamFile } from "../plan/plan";
 import { digestOf } from "../plan/stream";
-import { bytesOf, digestOfFile } from "./state";
+import { bytesOf, digestOfFile, installLinesOf } from "./state";
 import type { NodeFile, NodeState } from "./state";
 
 /** Each host stores its own copy, so text past this size is compressed. */
@@ -62,7 +62,7 @@ function readSource({ path, content }: NodeFile): Buffer | undefined {
   return bytes;
 }
 
-/** A file whose content is not at hand becomes an empty delta. That serves a dry run, and could never be applied. */
+/** A file whose content is not at hand becomes a delta that cannot give its digest, and so serves only a dry run. */
 export function planOf(node: NodeState, healthCheck?: HealthCheck): Plan {
   const known = new Map<string, Buffer>();
   const convert = (file: NodeFile): StreamFile => {
@@ -70,7 +70,8 @@ export function planOf(node: NodeState, healthCheck?: HealthCheck): Plan {
     const { path, mode, hasDefaultMode, owner, kind = "file" } = file;
     const rest = { path, mode, hasDefaultMode, owner, kind };
     const content = bytesOf(file) ?? readSource(file) ?? known.get(digest);
-    if (!content) return { ...rest, digest, steps: [{ start: 0, count: 0, text: Buffer.alloc(0) }] };
+    if (!content)
+      return { ...rest, digest, steps: [{ start: 0, count: 0, text: Buffer.from(installLinesOf(file) ?? "") }] };
     known.set(digest, content);
     return { ...rest, content };
   };

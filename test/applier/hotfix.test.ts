@@ -8,10 +8,10 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { renderCustomData } from "../../core";
 import { toDelta } from "../../core/hotfix/delta";
-import { EMPTY_PLAN } from "../../core/plan/plan";
+import { EMPTY_PLAN, textFile } from "../../core/plan/plan";
 import { encodePlan } from "../../core/plan/stream";
 import { atEnd } from "../support/cleanup";
-import { exists, FIXTURES, read, scratch, snapshot, STATE, TOP, write } from "../support/files";
+import { exists, FIXTURES, linksOf, read, scratch, snapshot, STATE, TOP, write } from "../support/files";
 import { DISTROS, image, IMAGE, payloadFile, Repo, script } from "../support/hotfixes";
 import { applyStream, boot, OS_RELEASE, ownedBy, SCRIPTS, streamOf } from "../support/node";
 import { cli, must } from "../support/processes";
@@ -162,6 +162,14 @@ describe("a hotfix on a node", () => {
       const root = scratch({ ...image(), [`${SCRIPTS}/provision.sh`]: [script("cse_main.sh", "fixed"), 0o600] });
       await boot(root, repo.spec({ delivery: "delta" }));
       assert.equal(snapshot(root)[`${SCRIPTS}/provision.sh`], `744 ${script("cse_main.sh", "fixed")}`);
+    });
+
+    it("enables a unit by the lines that the delta keeps", async () => {
+      const [path, unit] = ["/etc/systemd/system/a.service", (word) => `[Install]\nWantedBy=b.target\n# ${word}\n`];
+      const root = scratch({ [path]: unit("old") });
+      const files = [toDelta(textFile(path, "0644", unit("fixed")), Buffer.from(unit("old")))];
+      await applyStream(root, encodePlan({ ...EMPTY_PLAN, files, units: [{ name: "a.service", state: "enable" }] }));
+      assert.deepEqual(linksOf(root), { "/etc/systemd/system/b.target.wants/a.service": path });
     });
 
     it("reproduces any target, with or without a final newline; binary files travel whole", async () => {

@@ -90,6 +90,17 @@ describe("a FlexNode", () => {
       await assertDestroyRestoresOriginals();
     });
 
+    it("finds an enabled unit's missing file, or its missing link, and not the other with it", async () => {
+      const content = "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n";
+      await stack.set({ spec: { distro: "ubuntu", units: [{ name: "app.service", content, enabled: true }] } }).up();
+      for (const path of ["app.service", "multi-user.target.wants/app.service"]) {
+        fs.rmSync(join(host.root, "/etc/systemd/system", path));
+        const drift = (await stack.refresh()).match(/\S+(?=: \w+ on the host)/g);
+        assert.deepEqual(drift, [`/etc/systemd/system/${path}`]);
+        await stack.up();
+      }
+    });
+
     it("takes a file that has become a folder for drift, and then refuses to replace it", async () => {
       await stack.up();
       const file = `${host.root}/etc/app.conf`;
