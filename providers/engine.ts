@@ -13,16 +13,15 @@ export type Properties = Record<string, unknown>;
 /** Shows a notice on the resource with that URN, or on the stack if it is empty. */
 export type Log = (urn: string, notice: Notice) => Promise<void> | void;
 
-/** Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
-export function storable(state: object): Properties {
-  const stored = mapTree(state, (value) => value);
+/** Copies `state`, through `change`. Pulumi fails on an `undefined` in the outputs, and only after the work is done. */
+export function storable(state: object, change: (value: unknown) => unknown = (value) => value): Properties {
+  const stored = mapTree(state, change);
   return isRecord(stored) ? stored : {};
 }
 
 /** A preview's inputs, with a mark for each value that is not known yet. */
 export function withMarks(news: Properties): Properties {
-  const marked = mapTree(news, (value) => (value === runtime.unknownValue ? mark("unknown") : value));
-  return isRecord(marked) ? marked : {};
+  return storable(news, (value) => (value === runtime.unknownValue ? mark("unknown") : value));
 }
 
 /** An error after which Pulumi keeps `state`, and updates the resource again next time. */

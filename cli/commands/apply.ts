@@ -22,9 +22,6 @@ interface Flags {
   readonly json?: boolean;
 }
 
-const ROOT_HELP = "the folder that stands for /";
-const DRY_RUN_HELP = "report what would happen, and write nothing";
-
 /** An image version that no hotfix fits, so that only the version that the root reports can choose one. */
 const NO_IMAGE = "unknown";
 
@@ -54,14 +51,18 @@ function show(report: Report, { json, dryRun = false }: Flags): void {
   process.exitCode = exitCode;
 }
 
+function applyCommand(parent: Command, argument: `<${string}>`): Command<[string], Readonly<Flags>> {
+  return parent
+    .command(`apply ${argument}`)
+    .addOption(flag("--root <DIR>", "the folder that stands for /").makeOptionMandatory())
+    .option("--dry-run", "report what would happen, and write nothing")
+    .option("--json", JSON_HELP);
+}
+
 export function addApply(parent: Command): void {
-  parent
-    .command("apply <SPEC>")
+  applyCommand(parent, "<SPEC>")
     .description("Apply a spec to a folder, as in an image build. Starts no service.")
     .addHelpText("after", example("aks-bootstrap apply node.yaml --root /mnt/image --dry-run"))
-    .addOption(flag("--root <DIR>", ROOT_HELP).makeOptionMandatory())
-    .option("--dry-run", DRY_RUN_HELP)
-    .option("--json", JSON_HELP)
     .action(async (file, flags) => {
       const plan = withSpecFile(file, (compiled) => {
         warn([...compiled.warnings, ...findFirstBootOnly(compiled)]);
@@ -72,13 +73,9 @@ export function addApply(parent: Command): void {
 }
 
 export function addHotfixApply(parent: Command): void {
-  parent
-    .command("apply <PATH>")
+  applyCommand(parent, "<PATH>")
     .description("Apply a payload, package or channel to a folder, by the folder's own os-release.")
     .addHelpText("after", example("aks-bootstrap hotfix apply channel --root /mnt/image --image-version 202608.14.0"))
-    .addOption(flag("--root <DIR>", ROOT_HELP).makeOptionMandatory())
-    .option("--dry-run", DRY_RUN_HELP)
-    .option("--json", JSON_HELP)
     .addOption(flag("--image-version <V>", "the image's version, unless the root reports its own"))
     .option("--custom-image", "skip the files that a custom image has its own versions of")
     .action(async (path, flags) => {

@@ -129,9 +129,8 @@ const IMAGE_SCRIPTS: readonly Group[] = [
   },
 ];
 
-const IMAGE_UNITS: readonly Group[] = [
+const IMAGE_UNITS: readonly (Omit<Group, "folder"> & Partial<Group>)[] = [
   {
-    folder: UNITS,
     mode: "0644",
     osguardMode: "0600",
     files: [
@@ -153,15 +152,8 @@ const IMAGE_UNITS: readonly Group[] = [
       "update_certs.path",
     ],
   },
+  { mode: "0644", osguardMode: "0600", on: allBut("flatcar"), files: ["emit-kubelet-active-flags.service"] },
   {
-    folder: UNITS,
-    mode: "0644",
-    osguardMode: "0600",
-    on: allBut("flatcar"),
-    files: ["emit-kubelet-active-flags.service"],
-  },
-  {
-    folder: UNITS,
     mode: "0644",
     osguardMode: "0600",
     on: ["azurelinux", "osguard"],
@@ -169,7 +161,6 @@ const IMAGE_UNITS: readonly Group[] = [
     renamed: { "mariner/update_certs_mariner.service": "update_certs.service" },
   },
   {
-    folder: UNITS,
     mode: "0644",
     files: ["disk_queue.service", "ipv6_nftables"],
     renamed: {
@@ -177,32 +168,23 @@ const IMAGE_UNITS: readonly Group[] = [
       "localdns-delegate.conf": "localdns.service.d/delegate.conf",
     },
   },
+  { mode: "0644", on: allBut("flatcar"), files: ["localdns-exporter.socket", "localdns-exporter@.service"] },
   {
-    folder: UNITS,
-    mode: "0644",
-    on: allBut("flatcar"),
-    files: ["localdns-exporter.socket", "localdns-exporter@.service"],
-  },
-  {
-    folder: UNITS,
     mode: "0644",
     on: allBut("osguard"),
     renamed: { "aks-logrotate.service": "logrotate.service", "aks-logrotate.timer": "logrotate.timer" },
   },
   {
-    folder: UNITS,
     mode: "0644",
     on: allBut("flatcar", "osguard"),
     files: ["aks-localdns-hosts-setup.service", "aks-localdns-hosts-setup.timer"],
   },
   {
-    folder: UNITS,
     mode: "0644",
     on: allBut("azurelinux", "osguard"),
     files: ["ubuntu/snapshot-update.service", "ubuntu/snapshot-update.timer"],
   },
   {
-    folder: UNITS,
     mode: "0644",
     on: ["azurelinux"],
     renamed: {
@@ -211,14 +193,12 @@ const IMAGE_UNITS: readonly Group[] = [
     },
   },
   {
-    folder: UNITS,
     mode: "0644",
     on: ["ubuntu", "flatcar"],
     files: ["nvidia-modprobe.service"],
     renamed: { "docker_clear_mount_propagation_flags.conf": "docker.service.d/clear_mount_propagation_flags.conf" },
   },
   {
-    folder: UNITS,
     mode: "0644",
     on: UBUNTU_AND_AZURE_LINUX,
     files: [
@@ -227,11 +207,10 @@ const IMAGE_UNITS: readonly Group[] = [
       "node-exporter/baseline/etc/systemd/system/node-exporter.service",
     ],
   },
-  { folder: UNITS, mode: "0644", on: ["ubuntu"], files: ["update_certs.service"] },
-  { folder: UNITS, mode: "0644", on: ["acl"], files: ["acl/update_certs.service"] },
-  { folder: UNITS, mode: "0644", on: ["flatcar"], files: ["flatcar/update_certs.service"] },
+  { mode: "0644", on: ["ubuntu"], files: ["update_certs.service"] },
+  { mode: "0644", on: ["acl"], files: ["acl/update_certs.service"] },
+  { mode: "0644", on: ["flatcar"], files: ["flatcar/update_certs.service"] },
   {
-    folder: UNITS,
     mode: "0600",
     files: [
       "bind-mount.service",
@@ -241,10 +220,9 @@ const IMAGE_UNITS: readonly Group[] = [
       "sync-container-logs.service",
     ],
   },
-  { folder: UNITS, mode: "0600", on: allBut("osguard"), files: ["mig-partition.service"] },
-  { folder: UNITS, mode: "0600", on: ["osguard"], files: ["resolv-uplink-override.service"] },
+  { mode: "0600", on: allBut("osguard"), files: ["mig-partition.service"] },
+  { mode: "0600", on: ["osguard"], files: ["resolv-uplink-override.service"] },
   {
-    folder: UNITS,
     mode: "0600",
     on: ["ubuntu"],
     files: ["ubuntu/gb/format-mount-nvme-root.service"],
@@ -359,11 +337,12 @@ function toMappings(group: Group, isImageOnly: boolean): Mapping[] {
 }
 
 export function agentBakerMap(): SourceMap {
+  const units = IMAGE_UNITS.map((group) => ({ folder: UNITS, ...group }));
   return {
     watch: "parts/linux/cloud-init/artifacts",
     files: [
       ...PROVISIONING_FILES.flatMap((group) => toMappings(group, false)),
-      ...[...IMAGE_SCRIPTS, ...IMAGE_UNITS, ...IMAGE_SETTINGS].flatMap((group) => toMappings(group, true)),
+      ...[...IMAGE_SCRIPTS, ...units, ...IMAGE_SETTINGS].flatMap((group) => toMappings(group, true)),
     ],
     unsupported: UNSUPPORTED.flatMap(({ sources, text }) => sources.map((source) => ({ source, reason: text }))),
   };
