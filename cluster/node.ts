@@ -1,4 +1,5 @@
 // One Node object: reading it, changing it, and whose cordon it has.
+import { deadlineIn, retryErrors } from "../core/basics/poll";
 import { fieldAt } from "../core/basics/tree";
 import { FIELD_MANAGER, hasStatus } from "./api";
 import type { Api, Node } from "./api";
@@ -24,7 +25,8 @@ export interface NodePatch {
   readonly spec?: Readonly<Record<string, unknown>>;
 }
 
-const PATCH_ATTEMPTS = 10;
+/** A Node that has just rebooted is written many times in a row, by kubelet and by the controllers. */
+const CONFLICT_SECONDS = 60;
 
 /** If someone has uncordoned it since, and cordoned it again, then our annotation is left over and the cordon is theirs. */
 export function hasOurCordon(node: Node): boolean {
@@ -47,21 +49,18 @@ export class ClusterNode {
 
   /** Calls `decide` again if the Node changes meanwhile, so that nobody else's change is lost. Skips a missing Node. */
   async update(verb: string, decide: (node: Node) => NodePatch | undefined): Promise<void> {
-    for (let attempt = 1; ; attempt++) {
+    const attempt = async (): Promise<void> => {
       const node = await this.read();
       const patch = node && decide(node);
       if (!patch) return;
       const { labels, annotations, spec } = patch;
       const body = { metadata: { resourceVersion: node.metadata?.resourceVersion, labels, annotations }, spec };
-      try {
-        await this.api.find(`${verb} the Node ${this.name}`, ({ core }) =>
-          core.patchNode({ name: this.name, body, fieldManager: FIELD_MANAGER }),
-        );
-        return;
-      } catch (error) {
-        if (!hasStatus(error, 409) || attempt === PATCH_ATTEMPTS) throw error;
-      }
-    }
+      await this.api.find(`${verb} the Node ${this.name}`, ({ core }) =>
+        core.patchNode({ name: this.name, body, fieldManager: FIELD_MANAGER }),
+      );
+    };
+    const isConflict = (error: Error): boolean => hasStatus(error, 409);
+    await retryErrors(deadlineIn(CONFLICT_SECONDS), attempt, isConflict, (waitedMs) => waitedMs / 4);
   }
 
   /** The cordon and the note that it is ours are one write, so no crash can part them. */

@@ -72,6 +72,19 @@ describe("a drain", () => {
   const ourDrain = (node: string, options) =>
     drain(new ClusterNode(api, node), drainSchema.parse({ gracePeriodSeconds: 0, ...options }), () => undefined);
 
+  it("cordons a Node that someone else writes to before each of our first twelve tries, and keeps what they wrote", async () => {
+    const node = await nodeWith([]);
+    let writes = 0;
+    plane.gateway.onRequest = async (line) => {
+      if (!line.startsWith("PATCH") || writes === 12) return;
+      const body = { metadata: { labels: { writes: String(++writes) } } };
+      await plane.request(`/api/v1/nodes/${node}`, { method: "PATCH", body });
+    };
+    await ourDrain(node, {}).finally(() => plane.gateway.reset());
+    const { metadata, spec } = await plane.node(node);
+    assert.deepEqual([spec.unschedulable, metadata.labels.writes], [true, "12"]);
+  });
+
   const CASES = [
     { kinds: HARMLESS, flags: "--ignore-daemonsets", options: {}, left: 3 },
     {
