@@ -89,10 +89,7 @@ export const DEPLOYMENT = {
               "-c",
               "echo served by $HOSTNAME >/index.html; exec /bin/busybox httpd -f -h /",
             ],
-            readinessProbe: {
-              exec: { command: ["/bin/busybox", "wget", "-qO-", "http://127.0.0.1/"] },
-              periodSeconds: 1,
-            },
+            readinessProbe: { httpGet: { port: 80 }, periodSeconds: 1 },
           },
         ],
       },

@@ -36,10 +36,13 @@ describe("our list of kubelet's flags", () => {
     const tryFlags = (...flags: string[]) => spawnSync(kubelet(), [...flags, "--version"], { encoding: "utf8" });
 
     it(`is what the real kubelet 1.${minor} takes, hidden flags too`, () => {
-      const inHelp = execFileSync(kubelet(), ["--help"], { encoding: "utf8" }).matchAll(/^ +(?:-\w, )?--([\w-]+)/gm);
-      const candidates = [...new Set([...EVERY_FLAG, ...Array.from(inHelp, ([, flag]) => flag)])].sort();
-      const answers = candidates.map((flag) => ({ flag, ...tryFlags(`--${flag}=`) }));
-      const taken = answers.filter(({ stderr }) => !stderr.includes("unknown flag"));
+      const help = execFileSync(kubelet(), ["--help"], { encoding: "utf8" });
+      const inHelp = Array.from(help.matchAll(/^ +(?:-\w, )?--([\w-]+)/gm), ([, flag]) => flag);
+      // Each try starts a kubelet, so a flag that its help lists is tried only for its value.
+      const answers = [...new Set([...EVERY_FLAG, ...inHelp])]
+        .sort()
+        .map((flag) => ({ flag, ...(inHelp.includes(flag) && !needsValue(flag) ? {} : tryFlags(`--${flag}=`)) }));
+      const taken = answers.filter(({ stderr }) => !stderr?.includes("unknown flag"));
       assert.deepEqual(
         flagsOf(minor).sort(),
         taken.map(({ flag }) => flag),
