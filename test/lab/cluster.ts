@@ -89,7 +89,13 @@ export const DEPLOYMENT = {
               "-c",
               "echo served by $HOSTNAME >/index.html; exec /bin/busybox httpd -f -h /",
             ],
-            readinessProbe: { httpGet: { port: 80 }, periodSeconds: 1 },
+            // A readiness probe would go on starting runc every second.
+            startupProbe: {
+              exec: { command: ["/bin/busybox", "wget", "-qO-", "http://127.0.0.1/"] },
+              periodSeconds: 1,
+              timeoutSeconds: 10,
+              failureThreshold: 120,
+            },
           },
         ],
       },
