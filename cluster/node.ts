@@ -27,6 +27,7 @@ export interface NodePatch {
 
 /** A Node that has just rebooted is written many times in a row, by kubelet and by the controllers. */
 const CONFLICT_SECONDS = 60;
+const CONFLICT_PAUSE_MS = 100;
 
 /** If someone has uncordoned it since, and cordoned it again, then our annotation is left over and the cordon is theirs. */
 export function hasOurCordon(node: Node): boolean {
@@ -60,7 +61,7 @@ export class ClusterNode {
       );
     };
     const isConflict = (error: Error): boolean => hasStatus(error, 409);
-    await retryErrors(deadlineIn(CONFLICT_SECONDS), attempt, isConflict, (waitedMs) => waitedMs / 4);
+    await retryErrors(deadlineIn(CONFLICT_SECONDS), attempt, isConflict, () => CONFLICT_PAUSE_MS);
   }
 
   /** The cordon and the note that it is ours are one write, so no crash can part them. */
