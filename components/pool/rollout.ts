@@ -1,5 +1,4 @@
 // The resource that brings a pool's config to its running instances.
-import type { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { warningIf } from "../../core/basics/notices";
@@ -56,7 +55,7 @@ interface Pool {
 interface Prepared {
   /** Fails if the rollout is invalid, so that the model does not change for a rollout that could not follow. */
   readonly isValid: pulumi.Output<unknown>;
-  follow(scaleSet: VirtualMachineScaleSet): Instances;
+  follow(scaleSet: pulumi.CustomResource): Instances;
 }
 
 function imageOf({ image, scaleSet }: NodePoolArgs): pulumi.Output<string> {
@@ -101,7 +100,7 @@ export function prepareRollout({ name, label, args: pool, compiled, parent }: Po
   );
   warnOn(parent, warnings);
 
-  const follow = (scaleSet: VirtualMachineScaleSet): Instances => {
+  const follow = (scaleSet: pulumi.CustomResource): Instances => {
     // The token is requested only after the model has changed, so that it stays valid for as much of the rollout as
     // possible. The update gets another than its preview, which a saved plan must not hold it to.
     const access = pulumi.all([scaleSet.id, args.actual.endpoint]).apply(([_id, endpoint]) =>
